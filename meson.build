@@ -1,0 +1,21 @@
+project('sbx', 'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.61',
+  default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=2',
+                    'b_pie=true'])
+
+cpp = meson.get_compiler('cpp')
+is_linux = host_machine.system() == 'linux'
+is_macos = host_machine.system() == 'darwin'
+link_static = is_linux and get_option('static')
+
+add_project_arguments(
+  cpp.get_supported_arguments('-Wshadow', '-Wno-missing-field-initializers',
+                              '-ffunction-sections', '-fdata-sections',
+                              '-fstack-protector-strong'),
+  '-D_GLIBCXX_ASSERTIONS',
+  language: 'cpp')
+
+subdir('src')
+subdir('tests')

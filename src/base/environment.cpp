@@ -1,0 +1,54 @@
+#include "base/environment.h"
+
+#include <pwd.h>
+#include <unistd.h>
+
+#include <cstdio>
+
+#ifdef __APPLE__
+extern char** environ;
+#endif
+
+namespace sbx {
+
+Environment current_environment() {
+  Environment environment;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view text = *entry;
+    const size_t equals = text.find('=');
+    if (equals == std::string_view::npos) continue;
+    environment.emplace(text.substr(0, equals), text.substr(equals + 1));
+  }
+  return environment;
+}
+
+std::string value_of(const Environment& environment, std::string_view name) {
+  const auto found = environment.find(name);
+  return found == environment.end() ? std::string() : found->second;
+}
+
+std::vector<std::string> assignments(const Environment& environment) {
+  std::vector<std::string> lines;
+  for (const auto& [name, value] : environment) lines.push_back(name + "=" + value);
+  return lines;
+}
+
+std::string home_folder(const Environment& environment) {
+  std::string home = value_of(environment, "HOME");
+  if (home.starts_with('/')) return home;
+  home.clear();
+#ifdef __APPLE__
+  if (const passwd* user = getpwuid(getuid())) home = user->pw_dir;
+#else
+  // getpwuid would load shared libraries, which a static program cannot do safely.
+  if (FILE* file = std::fopen("/etc/passwd", "re")) {
+    const passwd* user = fgetpwent(file);
+    while (user != nullptr && user->pw_uid != getuid()) user = fgetpwent(file);
+    if (user != nullptr) home = user->pw_dir;
+    std::fclose(file);
+  }
+#endif
+  return home;
+}
+
+}  // namespace sbx

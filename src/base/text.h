@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace sbx {
+
+/// One UTF-8 character. A byte that starts none counts as one character that is not `valid`.
+struct Character {
+  char32_t code;
+  size_t size;
+  bool valid;
+};
+
+/// `text` must not be empty.
+Character first_character(std::string_view text);
+
+/// Whether a terminal would act on `code`, or reorder text because of it, instead of showing it.
+bool is_control(char32_t code);
+
+/// `text` with control characters and invalid bytes written as \xNN.
+std::string printable(std::string_view text);
+
+/// `text` between single quotes, for a message.
+std::string quote(std::string_view text);
+
+/// `text` as one word of a shell command, with no control character in it.
+std::string shell_word(std::string_view text);
+
+/// `text` as a string that is valid in both JSON and TOML. Invalid bytes become U+FFFD.
+std::string string_literal(std::string_view text);
+
+std::string lowercase(std::string_view text);
+std::string_view trim(std::string_view text);
+
+/// The non-empty pieces of `text` between any of the `separators`.
+std::vector<std::string> split(std::string_view text, std::string_view separators);
+std::string join(const std::vector<std::string>& pieces, std::string_view separator);
+
+/// The candidate that `word` is a likely misspelling of, or "".
+std::string closest(std::string_view word, const std::vector<std::string>& candidates);
+
+/// A null-terminated array for execve. It points into `strings`.
+std::vector<char*> c_strings(const std::vector<std::string>& strings);
+
+}  // namespace sbx

@@ -1,0 +1,1 @@
+sbx_sources += files('host_pattern.cpp', 'rule.cpp')

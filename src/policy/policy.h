@@ -1,0 +1,111 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "policy/host_pattern.h"
+#include "policy/rule.h"
+
+namespace sbx {
+
+enum class System { kLinux, kMacos };
+
+enum class GrantKind { kRead, kWrite, kHide, kScratch, kOverlay };
+enum class GitMode { kReadOnly, kCommit, kWrite };
+enum class NetworkMode { kNone, kAllowlist, kHost };
+
+/// Sizes are in bytes, and times in milliseconds.
+enum class Limit { kTimeout, kCpu, kMemory, kFileSize, kTmpSize, kOpenFiles, kProcesses };
+
+/// A policy file, a built-in policy or the flags.
+struct Origin {
+  enum class Kind { kFile, kPipe, kBuiltin, kFlags };
+
+  Kind kind = Kind::kFile;
+  std::string path;     ///< Of a file: absolute, as it was named.
+  std::string folder;   ///< Of a file: the real folder that holds it.
+  std::set<int> scope;  ///< The origins whose entries its exceptions may cancel, itself included.
+};
+
+/// A path as written. Its syntax is checked; its variables are not yet expanded.
+struct PathEntry {
+  Rule rule;
+  std::string text;  ///< Without the "!" of an exception.
+  bool exception = false;
+  bool optional = false;
+  bool create = false;
+  int origin = 0;  ///< An index into Policy::origins.
+  int layer = 0;
+};
+
+struct GrantEntry {
+  GrantKind kind;
+  PathEntry path;
+};
+
+struct EnvRule {
+  enum class Action { kUnset, kKeep, kSet };
+
+  Action action;
+  std::string name;  ///< A pattern, unless the action is kSet.
+  std::string value;
+  Rule rule;
+};
+
+template <typename Value>
+using Maybe = std::optional<Setting<Value>>;
+template <typename Value>
+using List = std::vector<Setting<Value>>;
+
+struct NetworkPolicy {
+  Maybe<NetworkMode> mode;
+  List<HostPattern> allow;
+  List<HostPattern> deny;
+  List<std::uint16_t> connect;
+  List<std::uint16_t> listen;
+};
+
+/// The settings that need no look at the disk, and so pass into the plan as they are.
+struct Options {
+  std::map<Limit, Setting<std::uint64_t>> limits;
+  List<int> keep_fds;
+  Maybe<bool> nested;
+  Maybe<bool> forward_signals;
+  Maybe<bool> die_with_parent;
+  Maybe<bool> require_landlock;
+  List<std::string> mach_services;
+  List<std::string> extra_rules;
+  Maybe<std::string> profile;
+};
+
+inline bool is_on(const Maybe<bool>& flag) { return flag && flag->value; }
+
+/// One layer, or all layers merged for one system. Lists are in the order of their layers.
+struct Policy {
+  std::vector<Origin> origins;
+  std::string description;
+
+  std::vector<GrantEntry> grants;
+  std::set<GrantKind> cleared;  ///< In a layer: the grants that it sets to [].
+  std::vector<PathEntry> deny_write;
+  std::vector<PathEntry> deny;
+  Maybe<GitMode> git;
+
+  NetworkPolicy network;
+  std::vector<PathEntry> sockets;
+
+  Maybe<bool> inherit_env;
+  std::vector<EnvRule> env;  ///< Once merged, the last one that matches a variable decides.
+
+  Maybe<std::vector<std::string>> command;
+  std::optional<PathEntry> chdir;
+  std::vector<PathEntry> devices;
+  std::optional<PathEntry> bwrap;
+  Options options;
+};
+
+}  // namespace sbx
