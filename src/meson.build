@@ -6,6 +6,9 @@ sbx_includes = include_directories('.')
 
 subdir('base')
 subdir('policy')
+if import('fs').exists('proxy/meson.build')
+  subdir('proxy')
+endif
 
 sbx_library = static_library('sbx', sbx_sources, dependencies: sbx_deps,
                              include_directories: sbx_includes)

@@ -10,3 +10,7 @@ test_support = static_library('test-support', 'support/catch_main.cpp', dependen
                               include_directories: test_includes, kwargs: test_target)
 test_dep = declare_dependency(link_whole: test_support, include_directories: test_includes,
                               dependencies: [catch2, dependency('threads')])
+
+if import('fs').exists('proxy/meson.build')
+  subdir('proxy')
+endif
