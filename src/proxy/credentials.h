@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace sbx {
+
+/// The user name that goes with the proxy's secret.
+inline constexpr const char* kProxyUser = "sbx";
+
+/// The value of a Proxy-Authorization header for "USER:PASSWORD".
+std::string basic_authorization(std::string_view user_and_password);
+
+/// Takes a time that depends on the length of `expected` alone.
+bool same_secret(std::string_view given, std::string_view expected);
+
+std::string percent_encode(std::string_view text);
+
+/// A % that starts no escape stands for itself.
+std::string percent_decode(std::string_view text);
+
+}  // namespace sbx

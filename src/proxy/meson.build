@@ -1,0 +1,2 @@
+sbx_sources += files('../plan/network.cpp', 'credentials.cpp', 'decision.cpp', 'loopback.cpp',
+                     'variables.cpp')

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "base/environment.h"
+#include "base/fd.h"
+#include "policy/policy.h"
+#include "proxy/decision.h"
+
+namespace sbx {
+
+struct ResolverConfig {
+  std::string servers;               ///< "ADDRESS:PORT,…", or "" for the system's.
+  std::optional<std::string> hosts;  ///< The text of a hosts file, in place of the system's.
+};
+
+struct ProxyConfig {
+  NetworkPolicy network;
+  Environment host_environment;  ///< Names the host's own proxies, if it has any.
+  std::string secret;            ///< Unless empty, the password that every client must give.
+  std::function<void(const Decision&)> on_decision;  ///< Optional. Called from Proxy::run.
+  ResolverConfig resolver;
+  /// For each of: a request's head, a lookup, a dial, a TLS hello. Open streams have no timeout.
+  std::chrono::milliseconds handshake_timeout = std::chrono::seconds(30);
+  std::chrono::milliseconds drain_time = std::chrono::seconds(1);
+  size_t max_connections = 8192;  ///< Each needs two descriptors.
+};
+
+/// The sandbox's only way to the network. Only the constructor reads files, so the process can be
+/// confined before `run`. Call `serve` and `forward` before `run`.
+class Proxy {
+ public:
+  /// Makes an unconnected TCP socket for AF_INET or AF_INET6. It may throw, or return none.
+  using SocketMaker = std::function<Fd(int family)>;
+
+  /// Throws if the host's environment names a proxy that sbx cannot go through.
+  explicit Proxy(ProxyConfig config);
+  ~Proxy();
+
+  /// Speaks HTTP, CONNECT and SOCKS5 to the clients of `listener`.
+  void serve(Fd listener);
+
+  /// Joins each client of `listener` to `port` on 127.0.0.1, or else on ::1, in the network
+  /// namespace that the sockets of `make_socket` belong to.
+  void forward(Fd listener, std::uint16_t port, SocketMaker make_socket);
+
+  /// Works on the calling thread until stopped. Leaves SIGPIPE blocked in that thread.
+  void run();
+
+  /// From any thread, even before `run`: closes the listeners, and lets `run` return once the open
+  /// connections have ended or `drain_time` has passed.
+  void stop();
+
+ private:
+  class Server;
+  std::unique_ptr<Server> server_;
+};
+
+}  // namespace sbx

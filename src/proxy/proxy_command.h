@@ -1,0 +1,17 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <string_view>
+
+#include "base/environment.h"
+
+namespace sbx {
+
+/// ssh's ProxyCommand: joins `input` and `output` to a tunnel through the proxy that `environment`
+/// names. Returns 0 once the server has closed. Throws if the tunnel is refused or breaks.
+int run_proxy_command(std::string_view host, std::string_view port,
+                      const Environment& environment = current_environment(),
+                      int input = STDIN_FILENO, int output = STDOUT_FILENO);
+
+}  // namespace sbx
