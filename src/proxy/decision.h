@@ -13,7 +13,7 @@ struct Decision {
   bool allowed = false;
   std::string reason;
   std::string rule;         ///< The entry that decided, described, or "".
-  std::string address;      ///< The address that was reached or refused, or "".
+  std::string address;      ///< The address that is refused, or dialled first, or "".
   std::string allow_entry;  ///< Of a refusal: what network.allow lacks, or "" if that cannot help.
 };
 

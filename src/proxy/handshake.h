@@ -1,0 +1,45 @@
+#pragma once
+
+#include <exception>
+#include <optional>
+#include <string>
+#include <utility>
+
+#include "plan/network.h"
+
+/// What the protocols' parsers share. Each is pure, and is called with all the bytes that have
+/// come so far. It returns nothing while it needs more, and throws a Refusal for bad input. One
+/// named take_… also removes what it has read.
+namespace sbx {
+
+/// A destination as a client named it.
+struct Target {
+  std::string text;
+  std::optional<Destination> destination;  ///< None if `text` is not a host and a port.
+};
+
+/// Ends one client's request, with an answer in that client's protocol.
+struct Refusal : std::exception {
+  /// The values are HTTP's.
+  enum class Kind {
+    kMalformed = 400,
+    kForbidden = 403,
+    kUnauthorised = 407,
+    kTimedOut = 408,
+    kTooLarge = 431,
+    kUnsupported = 501,
+    kUnreachable = 502,
+    kBusy = 503,
+  };
+
+  Refusal(Kind why, std::string cause, std::string fix = {})
+      : kind(why), message(std::move(cause)), hint(std::move(fix)) {}
+
+  [[nodiscard]] const char* what() const noexcept override { return message.c_str(); }
+
+  Kind kind;
+  std::string message;
+  std::string hint;
+};
+
+}  // namespace sbx

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "proxy/handshake.h"
+#include "proxy/upstream.h"
+
+/// No message is passed on as it came. Its head and its framing are written anew from what was
+/// parsed, so that the next reader cannot find another host or a second request in it.
+namespace sbx::http {
+
+inline constexpr size_t kLargestHead = 64 << 10;
+inline constexpr std::string_view kTunnelOpen = "HTTP/1.1 200 Connection established\r\n\r\n";
+
+struct Body {
+  enum class Kind { kSized, kChunked, kUntilClose };
+
+  Kind kind = Kind::kSized;
+  std::uint64_t size = 0;
+};
+
+struct Request {
+  std::string method;
+  Target target;
+  std::string path;
+  std::string version;
+  std::string fields;         ///< The header lines to pass on.
+  std::string authorization;  ///< For this proxy. Never among `fields`.
+  Body body;
+  bool keep_alive = false;
+  bool upgrade = false;
+};
+
+struct Response {
+  unsigned status = 0;
+  std::string head;  ///< The status line and the header lines to pass on.
+  Body body;
+};
+
+std::optional<Request> take_request(std::string& input);
+
+/// The head of the response to a request with this `method`.
+std::optional<Response> take_response(std::string& input, std::string_view method);
+
+/// The head for the server, or for `upstream` if there is one. The target must be valid.
+std::string request_head(const Request& request, const Upstream* upstream);
+
+std::string response_head(const Response& response, bool keep_alive);
+std::string connect_request(const Destination& destination, const Upstream& upstream);
+std::string refusal_response(const Refusal& refusal);
+
+/// Decodes one chunked body and encodes it again, without chunk extensions or trailers.
+class Rechunker {
+ public:
+  Rechunker();
+  ~Rechunker();
+
+  /// Returns what can be sent so far.
+  std::string take(std::string& input);
+  [[nodiscard]] bool done() const;
+
+ private:
+  struct Parser;
+  std::unique_ptr<Parser> parser_;
+};
+
+}  // namespace sbx::http

@@ -1,0 +1,162 @@
+#include "proxy/proxy.h"
+
+#include <pthread.h>
+#include <sys/socket.h>
+
+#include <csignal>
+#include <list>
+
+#include "proxy/session.h"
+
+namespace sbx {
+namespace {
+
+/// Clients over the limit are accepted only to be told so. Beyond this many, they wait.
+constexpr size_t kMostBeingRefused = 256;
+/// How long accepting rests when there is no descriptor or no room for another client.
+constexpr Duration kRest = std::chrono::milliseconds(50);
+
+Tcp protocol_of(int socket) {
+  sockaddr_storage address{};
+  socklen_t size = sizeof address;
+  checked(getsockname(socket, reinterpret_cast<sockaddr*>(&address), &size), "use a listener");
+  return address.ss_family == AF_INET6 ? Tcp::v6() : Tcp::v4();
+}
+
+}  // namespace
+
+/// Accepts clients, counts them, and ends.
+class Proxy::Server {
+ public:
+  explicit Server(ProxyConfig config)
+      : config_(std::move(config)), router_(context_, config_), drain_(context_) {}
+
+  void serve(Fd listener) {
+    add_door(std::move(listener), [this](Stream client, Admission admission) {
+      return run_session(std::move(client), {config_, router_, pipes_}, admission);
+    });
+  }
+
+  void forward(Fd listener, std::uint16_t port, SocketMaker make_socket) {
+    add_door(std::move(listener),
+             [this, port, make = std::move(make_socket)](Stream client, Admission admission) {
+               return forward_client(std::move(client), admission, port, make);
+             });
+  }
+
+  void run() {
+    // splice(2) has no MSG_NOSIGNAL.
+    sigset_t pipe_signal;
+    sigemptyset(&pipe_signal);
+    sigaddset(&pipe_signal, SIGPIPE);
+    pthread_sigmask(SIG_BLOCK, &pipe_signal, nullptr);
+    const auto until_stopped = asio::make_work_guard(context_);
+    context_.run();
+  }
+
+  void stop() {
+    asio::post(context_, [this] {
+      if (std::exchange(stopping_, true)) return;
+      for (Door& door : doors_) {
+        accept_waiting(door);  // The sandbox may have connected, written and ended a moment ago.
+        door.acceptor.close();
+      }
+      drain_.expires_after(open_ == 0 ? Duration(0) : config_.drain_time);
+      drain_.async_wait([this](const ErrorCode&) { context_.stop(); });
+    });
+  }
+
+ private:
+  using Service = std::function<Task<>(Stream, Admission)>;
+
+  struct Door {
+    Tcp::acceptor acceptor;
+    Service service;
+  };
+
+  void add_door(Fd listener, Service service) {
+    Tcp::acceptor acceptor(context_, protocol_of(listener.get()), listener.get());
+    listener.release();
+    acceptor.non_blocking(true);
+    doors_.push_back({std::move(acceptor), std::move(service)});
+    asio::co_spawn(context_, keep_accepting(doors_.back()), asio::detached);
+  }
+
+  Task<> keep_accepting(Door& door) {
+    asio::steady_timer rest(context_);
+    ErrorCode ignored;
+    while (!stopping_) {
+      if (accept_waiting(door)) {
+        co_await door.acceptor.async_wait(Tcp::acceptor::wait_read, into(ignored));
+      } else {
+        rest.expires_after(kRest);
+        co_await rest.async_wait(into(ignored));
+      }
+    }
+  }
+
+  /// Returns false if a client had to be left waiting.
+  bool accept_waiting(Door& door) {
+    while (open_ < config_.max_connections + kMostBeingRefused) {
+      ErrorCode error;
+      Tcp::socket socket = door.acceptor.accept(error);
+      if (error) return error == asio::error::would_block;
+      const Admission admission =
+          open_++ < config_.max_connections ? Admission::kWelcome : Admission::kOverLimit;
+      // An exception ends the one connection that it arose in.
+      asio::co_spawn(context_, serve_client(door, std::move(socket), admission),
+                     [this](const std::exception_ptr&) {
+                       if (--open_ == 0 && stopping_) context_.stop();
+                     });
+    }
+    return false;
+  }
+
+  static Task<> serve_client(Door& door, Tcp::socket socket, Admission admission) {
+    Stream client(std::move(socket));
+    co_await door.service(std::move(client), admission);
+  }
+
+  Task<> forward_client(Stream client, Admission admission, std::uint16_t port,
+                        const SocketMaker& make_socket) {
+    if (admission == Admission::kOverLimit) co_return;
+    for (int attempt = 0; attempt < 2; ++attempt) {
+      const Tcp protocol = attempt == 0 ? Tcp::v4() : Tcp::v6();
+      const Address loopback = *parse_address(attempt == 0 ? "127.0.0.1" : "::1");
+      Fd fd = make_socket(protocol.family());
+      if (!fd) continue;
+      Tcp::socket socket(context_, protocol, fd.get());
+      fd.release();
+      Stream server(std::move(socket));
+      const ErrorCode error = co_await server.connect(loopback, port, config_.handshake_timeout);
+      if (error) continue;
+      co_await join_streams(client, server, pipes_);
+      co_return;
+    }
+  }
+
+  ProxyConfig config_;
+  PipePool pipes_;
+  size_t open_ = 0;
+  bool stopping_ = false;
+  // What follows the context is destroyed before it, and so before the unfinished tasks that it
+  // holds. No task's destructors may touch those members.
+  asio::io_context context_{1};
+  Router router_;
+  std::list<Door> doors_;
+  asio::steady_timer drain_;
+};
+
+Proxy::Proxy(ProxyConfig config) : server_(std::make_unique<Server>(std::move(config))) {}
+Proxy::~Proxy() = default;
+
+void Proxy::serve(Fd listener) { server_->serve(std::move(listener)); }
+
+void Proxy::forward(Fd listener, std::uint16_t port, SocketMaker make_socket) {
+  server_->forward(std::move(listener), port, std::move(make_socket));
+}
+
+void Proxy::run() { server_->run(); }
+void Proxy::stop() { server_->stop(); }
+
+}  // namespace sbx

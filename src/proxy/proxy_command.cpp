@@ -1,0 +1,118 @@
+#include "proxy/proxy_command.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "proxy/http_message.h"
+#include "proxy/loopback.h"
+
+namespace sbx {
+namespace {
+
+/// Appends what one read gives. Returns false at the end.
+bool read_more(int fd, std::string& bytes) {
+  std::array<char, 65536> buffer;
+  const ssize_t count = read(fd, buffer.data(), buffer.size());
+  if (count < 0 && (errno == EINTR || errno == EAGAIN)) return true;
+  bytes.append(buffer.data(), checked(count, "read from the tunnel or its client"));
+  return count > 0;
+}
+
+/// Unlike write_all, this copes with a caller that made `fd` non-blocking, as ssh may.
+void write_fully(int fd, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(fd, bytes.data(), bytes.size());
+    if (count < 0 && (errno == EINTR || errno == EAGAIN)) {
+      pollfd writable{fd, POLLOUT, 0};
+      poll(&writable, 1, -1);
+    } else {
+      bytes.remove_prefix(checked(count, "write to the tunnel or its client"));
+    }
+  }
+}
+
+/// The proxy's own words, from the body of its refusal.
+Error refusal_of(unsigned status, std::string_view body) {
+  const std::vector<std::string> lines = split(body, "\n");
+  const auto after = [&](size_t line, std::string_view prefix) {
+    const bool found = line < lines.size() && lines[line].starts_with(prefix);
+    return found ? lines[line].substr(prefix.size()) : "";
+  };
+  const std::string cause = after(0, "sbx: ");
+  return Error(cause.empty() ? "the proxy answered " + std::to_string(status) : cause,
+               after(1, "  fix: "));
+}
+
+/// Returns what the server has already sent.
+std::string open_tunnel(int proxy, const std::string& request) {
+  write_fully(proxy, request);
+  std::string input;
+  std::optional<http::Response> response;
+  while (!response) {
+    if (!read_more(proxy, input)) throw Error("the proxy closed the connection");
+    try {
+      response = http::take_response(input, "CONNECT");
+    } catch (const Refusal& refusal) {
+      throw Error("from the proxy, " + refusal.message);
+    }
+  }
+  if (response->status / 100 == 2) return input;
+  const std::uint64_t size = std::min<std::uint64_t>(response->body.size, http::kLargestHead);
+  for (bool open = true; open && input.size() < size;) open = read_more(proxy, input);
+  throw refusal_of(response->status, input);
+}
+
+/// Never blocks on sending, since a server may not read until its own bytes have been read.
+void relay(int tunnel, int input, int output) {
+  std::string unsent;
+  bool sending = true;
+  while (true) {
+    const auto events = static_cast<short>(unsent.empty() ? POLLIN : POLLIN | POLLOUT);
+    std::array<pollfd, 2> watched{
+        {{tunnel, events, 0}, {sending && unsent.empty() ? input : -1, POLLIN, 0}}};
+    if (poll(watched.data(), watched.size(), -1) < 0 && errno != EINTR) {
+      throw system_error("wait for the tunnel");
+    }
+    if ((watched[0].revents & ~POLLOUT) != 0) {
+      std::string received;
+      if (!read_more(tunnel, received)) return;
+      write_fully(output, received);
+    }
+    if (watched[1].revents != 0 && !read_more(input, unsent)) {
+      sending = false;
+      shutdown(tunnel, SHUT_WR);
+    }
+    if (unsent.empty()) continue;
+    const ssize_t sent = send(tunnel, unsent.data(), unsent.size(), MSG_NOSIGNAL);
+    if (sent < 0 && (errno == EINTR || errno == EAGAIN)) continue;
+    sending = sent >= 0;
+    unsent.erase(0, sending ? static_cast<size_t>(sent) : unsent.size());
+  }
+}
+
+}  // namespace
+
+int run_proxy_command(std::string_view host, std::string_view port, const Environment& environment,
+                      int input, int output) {
+  const auto destination = parse_destination(host, parse_port(port).value_or(0));
+  if (!destination) throw Error(quote(host) + " and " + quote(port) + " are not a host and a port");
+  const std::optional<Upstream> proxy = find_upstream(environment, Traffic::kTunnel);
+  if (!proxy || proxy->place.host != "127.0.0.1") {
+    throw Error("$HTTPS_PROXY does not name a sandbox's proxy",
+                "use this inside a sandbox whose policy has network.allow");
+  }
+  const Fd tunnel = connect_to_loopback(proxy->place.port);
+  write_fully(output, open_tunnel(tunnel.get(), http::connect_request(*destination, *proxy)));
+  checked(fcntl(tunnel.get(), F_SETFL, O_NONBLOCK), "set up the tunnel");
+  relay(tunnel.get(), input, output);
+  return 0;
+}
+
+}  // namespace sbx

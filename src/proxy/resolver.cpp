@@ -1,0 +1,184 @@
+#include "proxy/resolver.h"
+
+// The calls that replace ares_query are missing before c-ares 1.22. ares_getaddrinfo is no choice:
+// it opens files, and its use of getservbyname breaks a static link.
+#define CARES_NO_DEPRECATED
+#include <ares.h>
+
+#include <algorithm>
+#include <array>
+#include <boost/asio/posix/stream_descriptor.hpp>
+#include <cstring>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "plan/network.h"
+#include "proxy/hosts_file.h"
+
+namespace sbx {
+namespace {
+
+constexpr int kInternet = 1;
+constexpr int kTypeA = 1;
+constexpr int kTypeAaaa = 28;
+constexpr int kMostRecords = 16;
+constexpr size_t kLargestHostsFile = 64 << 20;
+constexpr int kFirstRetryMilliseconds = 2000;
+/// Some networks never answer for one family. This is how long it may lag behind the other.
+constexpr Duration kTimeForSecondAnswer = std::chrono::milliseconds(500);
+
+template <typename Record, typename Parse, typename Bytes>
+void add_records(std::vector<Address>& addresses, const unsigned char* reply, int size, Parse parse,
+                 Bytes Record::* bytes) {
+  std::array<Record, kMostRecords> records{};
+  int count = kMostRecords;
+  if (parse(reply, size, nullptr, records.data(), &count) != ARES_SUCCESS) return;
+  for (int i = 0; i < count; ++i) {
+    Address address{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xFF, 0xFF};
+    std::memcpy(&address[address.size() - sizeof(Bytes)], &(records[i].*bytes), sizeof(Bytes));
+    addresses.push_back(address);
+  }
+}
+
+std::vector<Address> ipv4_first(std::vector<Address> addresses) {
+  std::stable_partition(addresses.begin(), addresses.end(), is_ipv4);
+  return addresses;
+}
+
+}  // namespace
+
+/// The two queries for one name.
+struct Resolver::Lookup {
+  /// c-ares calls this once for each query, and `owner` keeps the lookup alive until then.
+  template <int type>
+  static void on_reply(void* owner, int status, int /*timeouts*/, unsigned char* reply, int size) {
+    const std::unique_ptr<std::shared_ptr<Lookup>> held(
+        static_cast<std::shared_ptr<Lookup>*>(owner));
+    Lookup& lookup = **held;
+    if (status != ARES_SUCCESS) {
+      lookup.status = status;
+    } else if (type == kTypeA) {
+      add_records(lookup.addresses, reply, size, ares_parse_a_reply, &ares_addrttl::ipaddr);
+    } else {
+      add_records(lookup.addresses, reply, size, ares_parse_aaaa_reply, &ares_addr6ttl::ip6addr);
+    }
+    if (--lookup.unanswered == 0) {
+      lookup.end.cancel();
+    } else if (!lookup.addresses.empty()) {
+      lookup.end.expires_after(kTimeForSecondAnswer);
+    }
+  }
+
+  asio::steady_timer end;
+  std::vector<Address> addresses;
+  int unanswered = 2;
+  int status = ARES_ENODATA;
+};
+
+/// One of c-ares's sockets, which it opens and closes itself. Both arrays hold reading, writing.
+struct Resolver::Watch {
+  asio::posix::stream_descriptor socket;
+  std::array<bool, 2> wanted{};
+  std::array<bool, 2> waiting{};
+};
+
+Resolver::Resolver(asio::io_context& context, const ResolverConfig& config)
+    : context_(context),
+      hosts_(lowercase(config.hosts ? *config.hosts
+                                    : read_file("/etc/hosts", kLargestHostsFile).value_or(""))),
+      retry_(context) {
+  ares_options options{};
+  options.flags = ARES_FLAG_NOALIASES;
+  options.timeout = kFirstRetryMilliseconds;
+  options.sock_state_cb_data = this;
+  options.sock_state_cb = [](void* self, ares_socket_t socket, int reading, int writing) {
+    static_cast<Resolver*>(self)->on_socket_state(socket, reading != 0, writing != 0);
+  };
+  int status = ares_init_options(&channel_, &options,
+                                 ARES_OPT_FLAGS | ARES_OPT_TIMEOUTMS | ARES_OPT_SOCK_STATE_CB);
+  if (status == ARES_SUCCESS && !config.servers.empty()) {
+    status = ares_set_servers_ports_csv(channel_, config.servers.c_str());
+    if (status != ARES_SUCCESS) ares_destroy(channel_);
+  }
+  if (status != ARES_SUCCESS) {
+    throw Error(std::string("cannot set up name lookups: ") + ares_strerror(status),
+                "check /etc/resolv.conf");
+  }
+}
+
+Resolver::~Resolver() { ares_destroy(channel_); }
+
+Task<Answer> Resolver::resolve(std::string name, Match match, Duration patience) {
+  Answer answer;
+  answer.addresses = ipv4_first(known_addresses(hosts_, name));
+  if (!answer.addresses.empty()) co_return answer;
+
+  const auto key = std::make_pair(name, match);
+  if (!lookups_.contains(key)) lookups_[key] = start(name, match, patience);
+  const std::shared_ptr<Lookup> lookup = lookups_[key];
+  ErrorCode moved;
+  while (lookup->unanswered > 0 && lookup->end.expiry() > std::chrono::steady_clock::now()) {
+    co_await lookup->end.async_wait(into(moved));
+  }
+  if (lookups_.contains(key) && lookups_[key] == lookup) lookups_.erase(key);
+  answer.addresses = ipv4_first(lookup->addresses);
+  answer.failure = ares_strerror(lookup->unanswered > 0 ? ARES_ETIMEOUT : lookup->status);
+  co_return answer;
+}
+
+std::shared_ptr<Resolver::Lookup> Resolver::start(const std::string& name, Match match,
+                                                  Duration patience) {
+  auto lookup = std::make_shared<Lookup>(Lookup{asio::steady_timer(context_, patience)});
+  const auto ask = match == Match::kExact ? ares_query : ares_search;
+  ask(channel_, name.c_str(), kInternet, kTypeA, Lookup::on_reply<kTypeA>,
+      new std::shared_ptr<Lookup>(lookup));
+  ask(channel_, name.c_str(), kInternet, kTypeAaaa, Lookup::on_reply<kTypeAaaa>,
+      new std::shared_ptr<Lookup>(lookup));
+  await_retry();
+  return lookup;
+}
+
+void Resolver::on_socket_state(int socket, bool reading, bool writing) {
+  std::shared_ptr<Watch>& watch = watches_[socket];
+  if (!watch) {
+    watch = std::make_shared<Watch>(Watch{asio::posix::stream_descriptor(context_, socket)});
+  }
+  watch->wanted = {reading, writing};
+  if (reading || writing) {
+    await_socket(watch, false);
+    await_socket(watch, true);
+  } else {
+    watch->socket.release();
+    watches_.erase(socket);
+  }
+}
+
+void Resolver::await_socket(const std::shared_ptr<Watch>& watch, bool writing) {
+  if (!watch->wanted[writing] || std::exchange(watch->waiting[writing], true)) return;
+  using Base = asio::posix::descriptor_base;
+  const auto on_ready = [this, watch, writing](const ErrorCode&) {
+    watch->waiting[writing] = false;
+    if (!watch->socket.is_open()) return;
+    const int socket = watch->socket.native_handle();
+    ares_process_fd(channel_, writing ? ARES_SOCKET_BAD : socket,
+                    writing ? socket : ARES_SOCKET_BAD);
+    await_socket(watch, writing);
+    await_retry();
+  };
+  watch->socket.async_wait(writing ? Base::wait_write : Base::wait_read, on_ready);
+}
+
+void Resolver::await_retry() {
+  timeval delay{};
+  if (ares_timeout(channel_, nullptr, &delay) == nullptr) return;
+  retry_.expires_after(std::chrono::seconds(delay.tv_sec) +
+                       std::chrono::microseconds(delay.tv_usec));
+  retry_.async_wait([this](const ErrorCode& cancelled) {
+    if (cancelled) return;
+    ares_process_fd(channel_, ARES_SOCKET_BAD, ARES_SOCKET_BAD);
+    await_retry();
+  });
+}
+
+}  // namespace sbx

@@ -1,0 +1,88 @@
+#include "proxy/upstream.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "proxy/credentials.h"
+#include "proxy/hosts_file.h"
+
+namespace sbx {
+namespace {
+
+constexpr size_t kNowhere = std::string_view::npos;
+
+Upstream parse_url(const std::string& variable, std::string_view url) {
+  const std::string fix = "set it to http://[USER:PASSWORD@]HOST:PORT, or unset it for sbx";
+  if (const size_t end = url.find("://"); end != kNowhere) {
+    if (lowercase(url.substr(0, end)) != "http") {
+      throw Error("$" + variable + " is not an http:// proxy, the only kind sbx goes through", fix);
+    }
+    url.remove_prefix(end + 3);
+  }
+  Upstream upstream;
+  if (const size_t at = url.rfind('@'); at != kNowhere) {
+    const std::string_view user = url.substr(0, at);
+    upstream.authorization =
+        basic_authorization(percent_decode(user) + (user.find(':') == kNowhere ? ":" : ""));
+    url.remove_prefix(at + 1);
+  }
+  const std::optional<Destination> place = parse_authority(url.substr(0, url.find('/')), 80);
+  if (!place) throw Error("$" + variable + " does not name a proxy's host and port", fix);
+  upstream.place = *place;
+  return upstream;
+}
+
+/// NO_PROXY has no standard, so an entry that cannot be read is skipped, as other programs do.
+std::optional<HostPattern> parse_direct_entry(std::string_view entry) {
+  if (entry.starts_with('.')) entry.remove_prefix(1);
+  try {
+    return parse_host_pattern(entry);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+/// Unlike in a policy, a name covers its subdomains too, and every port.
+bool covers(const HostPattern& entry, const Destination& destination) {
+  if (entry.ports == HostPattern::Ports::kOne && entry.port != destination.port) return false;
+  if (entry.kind == HostPattern::Kind::kRange) {
+    return destination.address && in_range(*destination.address, entry.range, entry.range_bits);
+  }
+  return destination.host == entry.name || destination.host.ends_with("." + entry.name);
+}
+
+}  // namespace
+
+std::optional<Upstream> find_upstream(const Environment& environment, Traffic traffic) {
+  const bool plain = traffic == Traffic::kPlainHttp;
+  for (const char* variable : {plain ? "http_proxy" : "https_proxy",
+                               plain ? "HTTP_PROXY" : "HTTPS_PROXY", "all_proxy", "ALL_PROXY"}) {
+    const std::string url = value_of(environment, variable);
+    if (!trim(url).empty()) return parse_url(variable, trim(url));
+  }
+  return std::nullopt;
+}
+
+Upstreams::Upstreams(const Environment& environment) {
+  std::string list = value_of(environment, "no_proxy");
+  if (list.empty()) list = value_of(environment, "NO_PROXY");
+  for (const std::string& entry : split(list, ", \t")) {
+    if (entry == "*") return;
+    if (const auto pattern = parse_direct_entry(entry)) direct_.push_back(*pattern);
+  }
+  plain_ = find_upstream(environment, Traffic::kPlainHttp);
+  tunnel_ = find_upstream(environment, Traffic::kTunnel);
+}
+
+const Upstream* Upstreams::choose(const Destination& destination, Traffic traffic) const {
+  const std::optional<Upstream>& upstream = traffic == Traffic::kPlainHttp ? plain_ : tunnel_;
+  const bool local =
+      destination.address ? is_loopback(*destination.address) : is_local_name(destination.host);
+  const bool direct = std::any_of(direct_.begin(), direct_.end(), [&](const HostPattern& entry) {
+    return covers(entry, destination);
+  });
+  return upstream && !local && !direct ? &*upstream : nullptr;
+}
+
+}  // namespace sbx
