@@ -1,13 +1,14 @@
 #include "proxy/resolver.h"
 
-// The calls that replace ares_query are missing before c-ares 1.22. ares_getaddrinfo is no choice:
-// it opens files, and its use of getservbyname breaks a static link.
+// The calls that replace ares_query are missing from older releases, and ares_getaddrinfo would
+// open files and try search domains.
 #define CARES_NO_DEPRECATED
 #include <ares.h>
 
 #include <algorithm>
 #include <array>
 #include <boost/asio/posix/stream_descriptor.hpp>
+#include <cerrno>
 #include <cstring>
 
 #include "base/error.h"
@@ -15,6 +16,15 @@
 #include "base/text.h"
 #include "plan/network.h"
 #include "proxy/hosts_file.h"
+
+// In a static link, these take the place of two functions that need glibc's shared libraries. Only
+// parts of c-ares that sbx does not call refer to them.
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
+extern "C" void* __wrap_getservbyname(const char*, const char*) { return nullptr; }
+extern "C" int __wrap_getservbyport_r(int, const char*, void*, char*, size_t, void**) {
+  return ENOENT;
+}
+// NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
 namespace sbx {
 namespace {

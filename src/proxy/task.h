@@ -15,6 +15,12 @@
 #include <boost/asio/use_awaitable.hpp>
 #include <chrono>
 
+// When g++ inlines only one of Asio's matching operators for a coroutine's frame, it sees a
+// mismatch.
+#if !defined(__clang__) && __GNUC__ >= 11
+#pragma GCC diagnostic ignored "-Wmismatched-new-delete"
+#endif
+
 namespace sbx {
 
 namespace asio = boost::asio;
