@@ -169,9 +169,8 @@ std::optional<Destination> parse_authority(std::string_view text, std::uint16_t 
 
 std::optional<std::uint16_t> parse_port(std::string_view text) {
   std::uint16_t port = 0;
-  const char* last = text.data() + text.size();
-  const auto [end, failure] = std::from_chars(text.data(), last, port);
-  if (failure != std::errc() || end != last || port == 0) return std::nullopt;
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), port);
+  if (failure != std::errc() || end != text.data() + text.size() || port == 0) return std::nullopt;
   return port;
 }
 

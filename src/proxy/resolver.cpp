@@ -10,6 +10,7 @@
 #include <boost/asio/posix/stream_descriptor.hpp>
 #include <cerrno>
 #include <cstring>
+#include <iterator>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -51,9 +52,11 @@ void add_records(std::vector<Address>& addresses, const unsigned char* reply, in
   }
 }
 
-std::vector<Address> ipv4_first(std::vector<Address> addresses) {
-  std::stable_partition(addresses.begin(), addresses.end(), is_ipv4);
-  return addresses;
+std::vector<Address> ipv4_first(const std::vector<Address>& addresses) {
+  std::vector<Address> ordered;
+  std::ranges::copy_if(addresses, std::back_inserter(ordered), is_ipv4);
+  std::ranges::remove_copy_if(addresses, std::back_inserter(ordered), is_ipv4);
+  return ordered;
 }
 
 }  // namespace

@@ -30,6 +30,9 @@ Stream::Stream(Tcp::socket socket) : socket_(std::move(socket)) {
   // The ends have chosen when to send. A second delay here would stall interactive protocols.
   const int on = 1;
   setsockopt(socket_.native_handle(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+#ifdef SO_NOSIGPIPE
+  setsockopt(socket_.native_handle(), SOL_SOCKET, SO_NOSIGPIPE, &on, sizeof on);
+#endif
 }
 
 Task<ErrorCode> Stream::connect(Address address, std::uint16_t port, Duration patience) {

@@ -66,5 +66,6 @@ TEST_CASE("the ProxyCommand joins its streams to an allowed host only") {
     ssh.half_close();
   });
   CHECK((ssh.read(data.size()) == data));
+  upload.get();
   CHECK(status.get() == 0);
 }

@@ -54,7 +54,8 @@ RunningProxy::RunningProxy(sbx::ProxyConfig config, const std::function<void(sbx
            {"both.ok.test", "::1"},
            {"other.test", "127.0.0.1"},
            {"upstream.test", "127.0.0.1"}}) {
-  config.resolver = {dns.address(), config.resolver.hosts.value_or("")};
+  if (config.resolver.servers.empty()) config.resolver.servers = dns.address();
+  if (!config.resolver.hosts) config.resolver.hosts = "";
   config.on_decision = [this](const sbx::Decision& made) { decisions.add(to_json_line(made)); };
   proxy_ = std::make_unique<sbx::Proxy>(std::move(config));
   sbx::Fd listener = sbx::listen_on_loopback(0);

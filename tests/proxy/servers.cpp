@@ -98,6 +98,7 @@ Socket::~Socket() {
 Socket Socket::bound(int family, std::uint16_t port, int type) {
   Socket result(socket(family, type, 0));
   const Place place = loopback(family, port);
+  require(result.fd_, "socket");
   require(bind(result.fd_, &place.any, size_of(family)), "bind");
   return result;
 }
@@ -105,6 +106,7 @@ Socket Socket::bound(int family, std::uint16_t port, int type) {
 Socket Socket::to(std::uint16_t port, int family) {
   Socket result(socket(family, SOCK_STREAM, 0));
   const Place place = loopback(family, port);
+  require(result.fd_, "socket");
   require(connect(result.fd_, &place.any, size_of(family)), "connect");
   return result;
 }
