@@ -17,5 +17,6 @@ add_project_arguments(
   '-D_GLIBCXX_ASSERTIONS',
   language: 'cpp')
 
+subdir('policies')
 subdir('src')
 subdir('tests')

@@ -5,6 +5,7 @@ sbx_link_args = []
 sbx_includes = include_directories('.')
 
 subdir('base')
+subdir('paths')
 subdir('policy')
 if import('fs').exists('proxy/meson.build')
   subdir('proxy')

@@ -38,6 +38,7 @@ struct PathEntry {
   bool exception = false;
   bool optional = false;
   bool create = false;
+  std::string fallback_env;  ///< A variable to point at a temp folder if an overlay is not made.
   int origin = 0;  ///< An index into Policy::origins.
   int layer = 0;
 };
@@ -87,6 +88,7 @@ inline bool is_on(const Maybe<bool>& flag) { return flag && flag->value; }
 /// One layer, or all layers merged for one system. Lists are in the order of their layers.
 struct Policy {
   std::vector<Origin> origins;
+  std::vector<std::string> files;  ///< Each absolute spelling under which a file was named.
   std::string description;
 
   std::vector<GrantEntry> grants;

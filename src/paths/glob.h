@@ -1,0 +1,58 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace sbx {
+
+/// A pattern for one name: text, *, ?, [a-z] and \ escapes. Matching takes at most the product of
+/// the two lengths.
+class Glob {
+ public:
+  struct Token {
+    enum class Kind { kText, kAnyRun, kClass };
+
+    Kind kind;
+    std::string text;
+    std::vector<std::pair<char32_t, char32_t>> ranges;
+    bool negated = false;  ///< "?" is a negated class with no ranges.
+  };
+
+  /// With `covers_spelling`, "[id]" also matches a file that is called "[id]".
+  explicit Glob(std::string_view source, bool covers_spelling = false);
+
+  [[nodiscard]] bool matches(std::string_view name) const;
+
+  /// Cheap tests that no matching name fails.
+  [[nodiscard]] bool may_start_with(char byte) const;
+  [[nodiscard]] bool may_end_with(char byte) const;
+
+  [[nodiscard]] bool is_literal() const;
+  /// "**", which stands for any number of folders.
+  [[nodiscard]] bool is_any_depth() const { return source_ == "**"; }
+  [[nodiscard]] bool covers_spelling() const { return covers_spelling_; }
+  /// The source without its escapes.
+  [[nodiscard]] const std::string& spelling() const { return spelling_; }
+  [[nodiscard]] const std::vector<Token>& tokens() const { return tokens_; }
+
+  bool operator==(const Glob& other) const {
+    return source_ == other.source_ && covers_spelling_ == other.covers_spelling_;
+  }
+
+ private:
+  std::string source_;
+  std::string spelling_;
+  std::vector<Token> tokens_;
+  bool covers_spelling_ = false;
+};
+
+/// Pattern text that matches exactly `text`.
+std::string escape_pattern(std::string_view text);
+std::string unescape_pattern(std::string_view text);
+
+/// The alternatives of "a{b,c}". Braces with no comma between them are text.
+std::vector<std::string> expand_braces(std::string_view text);
+
+}  // namespace sbx

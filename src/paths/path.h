@@ -1,0 +1,49 @@
+#pragma once
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <string>
+#include <string_view>
+
+// Questions about the text of a clean path: absolute, with no ".", "..", "//" or final "/".
+// None looks at the disk, so a link defeats them: resolve first.
+namespace sbx {
+
+/// Whether `path` is `folder` or lies below it.
+inline bool is_within(std::string_view path, std::string_view folder) {
+  return path.starts_with(folder) &&
+         (folder == "/" || path.size() == folder.size() || path[folder.size()] == '/');
+}
+
+/// The parent of "/" is "/".
+inline std::string parent_of(std::string_view path) {
+  return std::string(path.substr(0, std::max<size_t>(path.rfind('/'), 1)));
+}
+
+inline std::string name_of(std::string_view path) {
+  return std::string(path.substr(path.rfind('/') + 1));
+}
+
+/// `name` from `folder`, or `name` itself if it is absolute.
+inline std::string join_path(std::string_view folder, std::string_view name) {
+  if (name.starts_with('/')) return std::string(name);
+  std::string path(folder);
+  if (!path.ends_with('/')) path += '/';
+  return path.append(name);
+}
+
+/// Sorts all that lies below a folder directly after it.
+struct PathOrder {
+  bool operator()(std::string_view left, std::string_view right) const {
+    const auto [a, b] = std::mismatch(left.begin(), left.end(), right.begin(), right.end());
+    if (a == left.end() || b == right.end()) return b != right.end();
+    return *b != '/' && (*a == '/' || *a < *b);
+  }
+};
+
+using PathSet = std::set<std::string, PathOrder>;
+template <typename Value>
+using PathMap = std::map<std::string, Value, PathOrder>;
+
+}  // namespace sbx

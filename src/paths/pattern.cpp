@@ -1,0 +1,26 @@
+#include "paths/pattern.h"
+
+#include "base/error.h"
+#include "base/text.h"
+#include "paths/path.h"
+
+namespace sbx {
+
+Pattern parse_pattern(std::string_view text, const std::string& folder, bool covers_spelling) {
+  Pattern pattern{text.starts_with('/') ? "/" : folder};
+  for (const std::string& name : split(text, "/")) {
+    if (name == ".") continue;
+    Glob glob(name, covers_spelling);
+    if (pattern.tail.empty() && glob.is_literal()) {
+      pattern.base = join_path(pattern.base, glob.spelling());
+    } else if (glob.spelling() == "..") {
+      throw Error("'..' cannot follow a wildcard", "name the folder before the wildcard");
+    } else if (!glob.is_any_depth() || pattern.tail.empty() || !pattern.tail.back().is_any_depth()) {
+      pattern.tail.push_back(std::move(glob));
+    }
+  }
+  if (!pattern.tail.empty() && pattern.tail.back().is_any_depth()) pattern.tail.pop_back();
+  return pattern;
+}
+
+}  // namespace sbx

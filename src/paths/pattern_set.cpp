@@ -1,0 +1,121 @@
+#include "paths/pattern_set.h"
+
+#include <algorithm>
+#include <bit>
+
+#include "base/text.h"
+
+namespace sbx {
+namespace {
+
+constexpr size_t kFilterBits = 64;
+
+void append_once(std::vector<int>& ids, int id) {
+  if (ids.empty() || ids.back() != id) ids.push_back(id);
+}
+
+}  // namespace
+
+size_t PatternSet::add_edge(size_t from, const Glob& glob) {
+  const size_t fresh = nodes_.size();
+  if (glob.is_any_depth()) {
+    if (nodes_[from].any_depth != 0) return nodes_[from].any_depth;
+    nodes_[from].any_depth = fresh;
+  } else {
+    Node& node = nodes_[from];
+    // Sharing edges is only a saving, so it is not worth a search of a long list.
+    for (size_t i = 0; i < std::min(node.edges.size(), kFilterBits); ++i) {
+      if (node.edges[i].glob == glob) return node.edges[i].to;
+    }
+    node.filter.resize(1);
+    const std::uint64_t bit = std::uint64_t{1} << (node.edges.size() % kFilterBits);
+    for (size_t byte = 0; byte < 256; ++byte) {
+      if (glob.may_start_with(static_cast<char>(byte))) node.filter[0].first[byte] |= bit;
+      if (glob.may_end_with(static_cast<char>(byte))) node.filter[0].last[byte] |= bit;
+    }
+    node.edges.push_back({glob, fresh});
+  }
+  nodes_.emplace_back().loops = glob.is_any_depth();
+  return fresh;
+}
+
+void PatternSet::add(const Pattern& pattern, int id) {
+  size_t node = 0;
+  for (std::string& name : split(pattern.base, "/")) {
+    if (!pattern.tail.empty()) append_once(nodes_[node].pending, id);
+    const auto [edge, added] = nodes_[node].literals.try_emplace(std::move(name), nodes_.size());
+    node = edge->second;
+    if (added) nodes_.emplace_back();
+  }
+  for (const Glob& glob : pattern.tail) {
+    append_once(nodes_[node].pending, id);
+    node = add_edge(node, glob);
+  }
+  append_once(nodes_[node].accepted, id);
+}
+
+template <typename Visit>
+void PatternSet::follow(const Node& node, std::string_view name, Visit visit) const {
+  if (const auto edge = node.literals.find(name); edge != node.literals.end()) visit(edge->second);
+  if (node.edges.empty()) return;
+  std::uint64_t classes = node.filter[0].first[static_cast<unsigned char>(name.front())] &
+                          node.filter[0].last[static_cast<unsigned char>(name.back())];
+  for (; classes != 0; classes &= classes - 1) {
+    for (size_t i = std::countr_zero(classes); i < node.edges.size(); i += kFilterBits) {
+      if (node.edges[i].glob.matches(name)) visit(node.edges[i].to);
+    }
+  }
+}
+
+void PatternSet::enter(size_t node, Cursor& cursor) const {
+  for (const int id : nodes_[node].accepted) cursor.matches.push_back({id, cursor.depth});
+  cursor.nodes.push_back(node);
+  if (nodes_[node].any_depth != 0) cursor.nodes.push_back(nodes_[node].any_depth);
+}
+
+PatternSet::Cursor PatternSet::at(std::string_view path) const {
+  Cursor cursor;
+  enter(0, cursor);
+  for (const std::string& name : split(path, "/")) cursor = step(cursor, name);
+  return cursor;
+}
+
+PatternSet::Cursor PatternSet::step(const Cursor& from, std::string_view name) const {
+  Cursor next{.matches = from.matches, .depth = from.depth + 1};
+  for (const size_t node : from.nodes) {
+    if (nodes_[node].loops) next.nodes.push_back(node);
+    follow(nodes_[node], name, [&](size_t to) { enter(to, next); });
+  }
+  std::sort(next.nodes.begin(), next.nodes.end());
+  next.nodes.erase(std::unique(next.nodes.begin(), next.nodes.end()), next.nodes.end());
+  return next;
+}
+
+bool PatternSet::reacts_to(const Cursor& from, std::string_view name) const {
+  bool reacts = false;
+  for (const size_t node : from.nodes) follow(nodes_[node], name, [&](size_t) { reacts = true; });
+  return reacts;
+}
+
+bool PatternSet::any_pending(const Cursor& from, const std::function<bool(int)>& wanted) const {
+  return std::any_of(from.nodes.begin(), from.nodes.end(), [&](size_t node) {
+    return std::any_of(nodes_[node].pending.begin(), nodes_[node].pending.end(), std::cref(wanted));
+  });
+}
+
+bool PatternSet::needs_listing(const Cursor& from) const {
+  return std::any_of(from.nodes.begin(), from.nodes.end(),
+                     [&](size_t node) { return !nodes_[node].edges.empty(); });
+}
+
+std::vector<std::string> PatternSet::next_names(const Cursor& from) const {
+  std::vector<std::string> names;
+  for (const size_t node : from.nodes) {
+    for (const auto& [name, to] : nodes_[node].literals) {
+      if (!nodes_[to].pending.empty()) names.push_back(name);
+    }
+  }
+  return names;
+}
+
+}  // namespace sbx

@@ -1,0 +1,177 @@
+#include "policy/document.h"
+
+#include <algorithm>
+#include <tuple>
+
+// Some invalid input fails an assertion in toml++ just before its real check. The assertions must
+// neither abort nor, as under NDEBUG, become assumptions that let the compiler drop that check.
+#define TOML_ASSERT(condition) static_cast<void>(0)
+#undef NDEBUG
+#define TOML_ENABLE_FORMATTERS 0
+#include <toml++/toml.h>
+
+#include "base/text.h"
+
+namespace sbx {
+namespace {
+
+using SourcePointer = std::shared_ptr<const Source>;
+constexpr size_t kNowhere = std::string_view::npos;
+
+Position position_at(const SourcePointer& source, size_t offset) {
+  Position position{source, 1, 1};
+  for (const char byte : std::string_view(source->text).substr(0, offset)) {
+    if (byte == '\n') position = {source, position.line + 1, 0};
+    if ((byte & 0xC0) != 0x80) ++position.column;
+  }
+  return position;
+}
+
+void check_encoding(const SourcePointer& source) {
+  const std::string_view text = source->text;
+  const size_t nul = text.find('\0');
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
+      (nul < 2 && text.size() > nul + 2 && text[nul + 2] == '\0')) {
+    throw Error("the file is UTF-16", "save it as UTF-8",
+                {std::make_shared<Source>(Source{source->name}), 1, 1});
+  }
+  if (nul != kNowhere) {
+    throw Error("the file holds a NUL byte", "remove it: a policy is UTF-8 text",
+                position_at(source, nul));
+  }
+  for (size_t offset = 0; offset < text.size();) {
+    const Character next = first_character(text.substr(offset));
+    if (!next.valid) {
+      throw Error("this is not UTF-8", "save the file as UTF-8", position_at(source, offset));
+    }
+    offset += next.size;
+  }
+}
+
+/// The offset of the last character of the string that opens at `start`.
+size_t end_of_string(std::string_view text, size_t start) {
+  const char mark = text[start];
+  const std::string triple(3, mark);
+  const bool multiline = text.substr(start).starts_with(triple);
+  for (size_t i = start + (multiline ? 3 : 1); i < text.size(); ++i) {
+    if (mark == '"' && text[i] == '\\') {
+      ++i;
+    } else if (!multiline && (text[i] == mark || text[i] == '\n')) {
+      return i;
+    } else if (multiline && text.substr(i).starts_with(triple)) {
+      return std::min(text.find_first_not_of(mark, i), text.size()) - 1;
+    }
+  }
+  return text.size();
+}
+
+/// Runs before the parser, which recurses once for each level and bounds no dotted key. It also
+/// refuses what can only be a stray character, with a better message than the parser has.
+void check_structure(const SourcePointer& source) {
+  constexpr int kDeepest = 64;
+  const std::string_view text = source->text;
+  std::vector<int> enclosing{0};  // The depth at which a key starts, for each open bracket.
+  int depth = 0;
+  bool in_value = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char letter = text[i];
+    if (letter == '#') {
+      i = std::min(text.find('\n', i), text.size()) - 1;
+    } else if (letter == '"' || letter == '\'') {
+      i = end_of_string(text, i);
+    } else if (letter == '.' || letter == '=') {
+      depth += letter == '.' ? 1 : 0;
+      in_value = in_value || letter == '=';
+    } else if (letter == '[' || letter == '{') {
+      if (!in_value && enclosing.size() == 1) depth = 0;  // A table header starts from the top.
+      enclosing.push_back(++depth);
+    } else if ((letter == ']' || letter == '}') && enclosing.size() > 1) {
+      enclosing.pop_back();
+      if (!in_value) enclosing[0] = depth;
+    } else if (letter == ',' || letter == '\n') {
+      depth = enclosing.back();
+      in_value = in_value && enclosing.size() > 1;
+    } else if (const char32_t code = first_character(text.substr(i)).code; code >= 0x80) {
+      const bool curly = code >= 0x2018 && code <= 0x201F;
+      throw Error(curly ? "curly quotes are not TOML quotes"
+                        : "a non-ASCII character stands outside quotes",
+                  curly ? "type straight quotes: \"" : "retype it, or put it in quotes",
+                  position_at(source, i));
+    }
+    if (depth > kDeepest) {
+      throw Error("the file is nested more than 64 deep", "a policy needs at most four levels",
+                  position_at(source, i));
+    }
+  }
+}
+
+Position position_of(const SourcePointer& source, const toml::source_region& region) {
+  return {source, static_cast<int>(region.begin.line), static_cast<int>(region.begin.column)};
+}
+
+Value convert(const toml::node& node, const SourcePointer& source) {
+  Value value{.position = position_of(source, node.source())};
+  const auto scalar = [&](Value::Type type, std::string text) {
+    value.type = type;
+    value.text = std::move(text);
+  };
+  if (const toml::table* table = node.as_table()) {
+    for (const auto& [key, member] : *table) {
+      Value& item = value.items.emplace_back(convert(member, source));
+      item.key = key.str();
+      item.key_position = position_of(source, key.source());
+    }
+    std::sort(value.items.begin(), value.items.end(), [](const Value& a, const Value& b) {
+      return std::tie(a.key_position.line, a.key_position.column) <
+             std::tie(b.key_position.line, b.key_position.column);
+    });
+  } else if (const toml::array* array = node.as_array()) {
+    value.type = Value::Type::kArray;
+    for (const toml::node& item : *array) value.items.push_back(convert(item, source));
+  } else if (const auto* string = node.as_string()) {
+    scalar(Value::Type::kString, string->get());
+  } else if (const auto* integer = node.as_integer()) {
+    scalar(Value::Type::kInteger, std::to_string(integer->get()));
+  } else if (const auto* real = node.as_floating_point()) {
+    scalar(Value::Type::kFloat, std::to_string(real->get()));
+  } else if (const auto* boolean = node.as_boolean()) {
+    scalar(Value::Type::kBoolean, boolean->get() ? "true" : "false");
+  } else {
+    scalar(Value::Type::kDate, "");
+  }
+  return value;
+}
+
+std::string fix_for(std::string_view problem) {
+  if (problem.find("escape") != kNowhere) {
+    return "separate folders with /; to escape a wildcard, use single quotes: '\\*'";
+  }
+  if (problem.find("redefine") != kNowhere) return "keep one, with the entries of both";
+  return "a policy is TOML: quote each string, and put commas between the entries of a list";
+}
+
+}  // namespace
+
+Value parse_document(std::string name, std::string text) {
+  if (text.size() > kLargestPolicy) {
+    throw Error("the policy is larger than 1 MiB", "use patterns in place of long lists",
+                {std::make_shared<Source>(Source{std::move(name)})});
+  }
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  const auto source = std::make_shared<const Source>(Source{std::move(name), std::move(text)});
+  check_encoding(source);
+  if (trim(source->text).starts_with('{')) {
+    throw Error("this is JSON, and a policy is TOML",
+                "`sbx import FILE` converts sandbox-runtime's JSON settings",
+                position_at(source, source->text.find('{')));
+  }
+  check_structure(source);
+  try {
+    return convert(toml::parse(source->text), source);
+  } catch (const toml::parse_error& error) {
+    throw Error(std::string(error.description()), fix_for(error.description()),
+                position_of(source, error.source()));
+  }
+}
+
+}  // namespace sbx

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "policy/document.h"
+#include "policy/policy.h"
+
+namespace sbx {
+
+/// What the entries of all of a policy's files have used up.
+struct Budget {
+  size_t entries = 0;
+  size_t pattern_weight = 0;
+};
+
+/// One key's value, and the ways to read it. Each throws if the value is of another type.
+struct Field {
+  const Value& value;
+  std::string key;  ///< Such as "filesystem.deny".
+  Origin::Kind origin;
+  Diagnostics& diagnostics;
+  Budget& budget;
+
+  [[nodiscard]] Rule rule() const;
+  [[nodiscard]] std::string string() const;
+  [[nodiscard]] bool boolean() const;
+  /// The spelling of a number, or a string that may hold one with a unit.
+  [[nodiscard]] std::string quantity() const;
+  /// The index of the value in `names`, whatever its case.
+  [[nodiscard]] size_t choice(const std::vector<std::string>& names) const;
+  /// A path, or a table of `path` and any of the `options`.
+  [[nodiscard]] PathEntry path(const std::vector<std::string>& options = {}) const;
+
+  [[nodiscard]] Field member(const Value& item) const {
+    return {item, key, origin, diagnostics, budget};
+  }
+
+  /// Calls `read` for each entry of a list; one value counts as a list of one. An entry's error is
+  /// recorded, and does not stop the rest.
+  template <typename Read>
+  void each(Read read) const {
+    if (value.type != Value::Type::kArray) return count_and(value, read);
+    for (const Value& item : value.items) count_and(item, read);
+  }
+
+  template <typename Read>
+  void count_and(const Value& item, Read read) const {
+    diagnostics.attempt(item.position, [&] {
+      if (admit_entry()) read(member(item));
+    });
+  }
+
+  /// Throws once when the budget runs out, and is false from then on.
+  [[nodiscard]] bool admit_entry() const;
+};
+
+/// The error for a key that is not among `known`, with the nearest spelling.
+Error unknown_key(const Value& member, const std::vector<std::string>& known);
+
+}  // namespace sbx

@@ -1,0 +1,185 @@
+#include "policy/keys.h"
+
+#include "base/text.h"
+#include "paths/glob.h"
+#include "policy/quantity.h"
+
+namespace sbx {
+namespace {
+
+constexpr std::uint64_t kLargestCount = 1U << 30;
+
+template <GrantKind kKind>
+void read_grants(const Field& field, Policy& layer) {
+  std::vector<std::string> options{"optional"};
+  if (kKind != GrantKind::kHide) {
+    options.emplace_back("create");
+    if (field.value.type == Value::Type::kArray && field.value.items.empty()) {
+      layer.cleared.insert(kKind);
+    }
+  }
+  if (kKind == GrantKind::kOverlay) options.emplace_back("fallback_env");
+  field.each([&](const Field& item) { layer.grants.push_back({kKind, item.path(options)}); });
+}
+
+template <std::vector<PathEntry> Policy::*kList>
+void read_paths(const Field& field, Policy& layer) {
+  field.each([&](const Field& item) { (layer.*kList).push_back(item.path({"optional"})); });
+}
+
+template <List<HostPattern> NetworkPolicy::*kList>
+void read_hosts(const Field& field, Policy& layer) {
+  field.each([&](const Field& item) {
+    (layer.network.*kList).push_back({parse_host_pattern(item.string()), item.rule()});
+  });
+}
+
+template <List<std::uint16_t> NetworkPolicy::*kList>
+void read_ports(const Field& field, Policy& layer) {
+  field.each([&](const Field& item) {
+    const auto port = static_cast<std::uint16_t>(parse_count(item.quantity(), 1, 65535));
+    (layer.network.*kList).push_back({port, item.rule()});
+  });
+}
+
+void check_variable_name(const std::string& name) {
+  if (name.empty() || name.find_first_of("= $") != std::string::npos || printable(name) != name ||
+      name.starts_with('!')) {
+    throw Error(quote(name) + " is not a variable's name",
+                "write the name alone; env.set gives values, and env.keep makes exceptions");
+  }
+}
+
+template <EnvRule::Action kAction>
+void read_variable_patterns(const Field& field, Policy& layer) {
+  field.each([&](const Field& item) {
+    check_variable_name(item.string());
+    for (const std::string& pattern : expand_braces(item.string())) {
+      static_cast<void>(Glob(pattern));
+      if (item.admit_entry()) layer.env.push_back({kAction, pattern, "", item.rule()});
+    }
+  });
+}
+
+void read_assignments(const Field& field, Policy& layer) {
+  if (field.value.type != Value::Type::kTable) {
+    throw Error("env.set takes a table", R"(write set = { NAME = "value" })");
+  }
+  for (const Value& member : field.value.items) {
+    field.count_and(member, [&](const Field& item) {
+      check_variable_name(member.key);
+      const bool is_word =
+          member.type == Value::Type::kInteger || member.type == Value::Type::kBoolean;
+      layer.env.push_back({EnvRule::Action::kSet, member.key, is_word ? member.text : item.string(),
+                           {member.key_position, field.key, member.key}});
+    });
+  }
+}
+
+std::uint64_t parse_positive(std::string_view text) { return parse_count(text, 1, kLargestCount); }
+
+template <Limit kLimit, std::uint64_t (*kParse)(std::string_view)>
+void read_limit(const Field& field, Policy& layer) {
+  layer.options.limits[kLimit] = {kParse(field.quantity()), field.rule()};
+}
+
+template <Maybe<bool> Options::*kFlag>
+void read_switch(const Field& field, Policy& layer) {
+  layer.options.*kFlag = {field.boolean(), field.rule()};
+}
+
+void read_command(const Field& field, Policy& layer) {
+  std::vector<std::string> words;
+  if (field.value.type == Value::Type::kArray) {
+    for (const Value& item : field.value.items) words.push_back(field.member(item).string());
+  } else if (field.string().find(' ') == std::string::npos) {
+    words.push_back(field.string());
+  }
+  if (words.empty() || words[0].empty()) {
+    throw Error("run.command takes a program and its arguments",
+                R"(write a list: command = ["make", "test"])");
+  }
+  layer.command = {words, {field.value.position, field.key, join(words, " ")}};
+}
+
+void read_git(const Field& field, Policy& layer) {
+  layer.git = {static_cast<GitMode>(field.choice({"read-only", "commit", "write"})), field.rule()};
+}
+
+void read_mode(const Field& field, Policy& layer) {
+  const auto mode = static_cast<NetworkMode>(field.choice({"none", "allowlist", "host"}));
+  layer.network.mode = {mode, field.rule()};
+}
+
+void read_inherit(const Field& field, Policy& layer) {
+  layer.inherit_env = {field.boolean(), field.rule()};
+}
+
+void read_keep_fds(const Field& field, Policy& layer) {
+  field.each([&](const Field& item) {
+    const auto fd = static_cast<int>(parse_count(item.quantity(), 0, kLargestCount));
+    layer.options.keep_fds.push_back({fd, item.rule()});
+  });
+}
+
+template <List<std::string> Options::*kList>
+void read_strings(const Field& field, Policy& layer) {
+  field.each(
+      [&](const Field& item) { (layer.options.*kList).push_back({item.string(), item.rule()}); });
+}
+
+template <std::optional<PathEntry> Policy::*kPath>
+void read_one_path(const Field& field, Policy& layer) {
+  layer.*kPath = field.path();
+}
+
+void read_profile(const Field& field, Policy& layer) {
+  layer.options.profile = {field.string(), field.rule()};
+}
+
+}  // namespace
+
+const std::vector<Key>& policy_keys() {
+  static const std::vector<Key> keys{
+      {"filesystem", "read", read_grants<GrantKind::kRead>},
+      {"filesystem", "write", read_grants<GrantKind::kWrite>},
+      {"filesystem", "hide", read_grants<GrantKind::kHide>},
+      {"filesystem", "scratch", read_grants<GrantKind::kScratch>},
+      {"filesystem", "overlay", read_grants<GrantKind::kOverlay>},
+      {"filesystem", "deny_write", read_paths<&Policy::deny_write>},
+      {"filesystem", "deny", read_paths<&Policy::deny>},
+      {"filesystem", "git", read_git},
+      {"network", "mode", read_mode},
+      {"network", "allow", read_hosts<&NetworkPolicy::allow>},
+      {"network", "deny", read_hosts<&NetworkPolicy::deny>},
+      {"network", "connect", read_ports<&NetworkPolicy::connect>},
+      {"network", "listen", read_ports<&NetworkPolicy::listen>},
+      {"network", "sockets", read_paths<&Policy::sockets>},
+      {"env", "inherit", read_inherit},
+      {"env", "unset", read_variable_patterns<EnvRule::Action::kUnset>},
+      {"env", "keep", read_variable_patterns<EnvRule::Action::kKeep>},
+      {"env", "set", read_assignments},
+      {"limits", "timeout", read_limit<Limit::kTimeout, parse_duration>},
+      {"limits", "cpu", read_limit<Limit::kCpu, parse_duration>},
+      {"limits", "memory", read_limit<Limit::kMemory, parse_size>},
+      {"limits", "file_size", read_limit<Limit::kFileSize, parse_size>},
+      {"limits", "tmp_size", read_limit<Limit::kTmpSize, parse_size>},
+      {"limits", "open_files", read_limit<Limit::kOpenFiles, parse_positive>},
+      {"limits", "processes", read_limit<Limit::kProcesses, parse_positive>},
+      {"run", "command", read_command},
+      {"run", "chdir", read_one_path<&Policy::chdir>},
+      {"run", "keep_fds", read_keep_fds},
+      {"run", "nested", read_switch<&Options::nested>},
+      {"run", "forward_signals", read_switch<&Options::forward_signals>},
+      {"run", "die_with_parent", read_switch<&Options::die_with_parent>},
+      {"linux", "devices", read_paths<&Policy::devices>},
+      {"linux", "bwrap", read_one_path<&Policy::bwrap>},
+      {"linux", "require_landlock", read_switch<&Options::require_landlock>},
+      {"macos", "mach_services", read_strings<&Options::mach_services>},
+      {"macos", "extra_rules", read_strings<&Options::extra_rules>},
+      {"macos", "profile", read_profile},
+  };
+  return keys;
+}
+
+}  // namespace sbx

@@ -1,0 +1,206 @@
+#include "policy/load.h"
+
+#include <sys/stat.h>
+
+#include <algorithm>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "paths/path.h"
+#include "paths/resolver.h"
+#include "policy/catalog.h"
+#include "policy/merge.h"
+#include "policy/policy_file.h"
+
+namespace sbx {
+namespace {
+
+constexpr size_t kDeepestExtends = 16;
+
+/// A policy that has been found, and not yet read.
+struct Located {
+  Origin origin;
+  std::string name;      ///< For messages.
+  std::string identity;  ///< The same however the policy is named.
+  const Builtin* builtin = nullptr;
+};
+
+Value& member_of(Value& table, const std::string& key, Value::Type type) {
+  for (Value& member : table.items) {
+    if (member.key == key) return member;
+  }
+  return table.items.emplace_back(Value{type, "", {}, table.position, key, table.position});
+}
+
+/// The flags as a document, so that they pass the same checks as a file.
+Value flags_document(const std::vector<FlagValue>& flags) {
+  using Type = Value::Type;
+  Value document{.position = {std::make_shared<Source>(Source{"command line"})}};
+  for (const FlagValue& flag : flags) {
+    Value& table = member_of(document, flag.table, Type::kTable);
+    if (flag.key == "set") {
+      const size_t equals = flag.value.find('=');
+      member_of(member_of(table, flag.key, Type::kTable), flag.value.substr(0, equals),
+                Type::kString)
+          .text = flag.value.substr(equals + 1);
+    } else if (flag.table == "filesystem" || flag.key == "allow" || flag.key == "keep") {
+      member_of(table, flag.key, Type::kArray)
+          .items.push_back({Type::kString, flag.value, {}, document.position});
+    } else {
+      member_of(table, flag.key, Type::kString).text = flag.value;
+    }
+  }
+  return document;
+}
+
+class Loader {
+ public:
+  Loader(const PolicyRequest& request, Diagnostics& diagnostics)
+      : request_(request), diagnostics_(diagnostics) {}
+
+  Policy load() {
+    std::vector<std::string> names = request_.policies;
+    if (std::all_of(names.begin(), names.end(), [](const std::string& name) {
+          return find_builtin(name) != nullptr && find_builtin(name)->is_add_on();
+        })) {
+      names.insert(names.begin(), "default");
+    }
+    for (const std::string& name : names) {
+      diagnostics_.attempt({}, [&] { include(locate(name, request_.current_folder, "")); });
+    }
+    Origin flags{Origin::Kind::kFlags};
+    for (size_t i = 0; i < policy_.origins.size(); ++i) flags.scope.insert(static_cast<int>(i));
+    PolicyFile file =
+        read_policy_file(flags_document(request_.flags), flags.kind, budget_, diagnostics_);
+    merge(std::move(file), std::move(flags));
+    check_merged(policy_, diagnostics_);
+    return std::move(policy_);
+  }
+
+ private:
+  [[nodiscard]] std::string path_of_name(const std::string& name) const {
+    std::vector<std::string> known;
+    for (const NamedPolicy& policy : named_policies(request_.environment)) {
+      if (policy.name == name) return policy.path;
+      known.push_back(policy.name);
+    }
+    const std::string nearest = closest(name, known);
+    throw Error("there is no policy named " + quote(name),
+                nearest.empty() ? "`sbx list` shows the names; for a file, write ./" + name
+                                : "did you mean " + quote(nearest) + "?");
+  }
+
+  /// Relative files start at `folder`, which messages spell as `shown_folder`.
+  Located locate(const std::string& name, const std::string& folder,
+                 const std::string& shown_folder) {
+    if (const Builtin* builtin = find_builtin(name)) {
+      return {{Origin::Kind::kBuiltin}, "builtin:" + name, name, builtin};
+    }
+    std::string file = name;
+    if (name.find('/') == std::string::npos && !name.ends_with(".toml")) {
+      file = path_of_name(name);
+    } else if (name.starts_with("~/")) {
+      file = home_folder(request_.environment) + name.substr(1);
+    } else if (folder.empty() && !name.starts_with('/')) {
+      throw Error("a policy from a pipe has no folder for " + quote(name) + " to start at",
+                  "write an absolute path");
+    }
+    Located located{{Origin::Kind::kFile, join_path(folder, file)}};
+    located.name = file.starts_with('/') ? file : shown_folder + file;
+    struct stat status{};
+    if (stat(located.origin.path.c_str(), &status) != 0) {
+      throw Error(system_error("read the policy " + quote(located.name)).message,
+                  "check the path, or write a policy with `sbx init`");
+    }
+    if (S_ISDIR(status.st_mode)) {
+      throw Error("the policy " + quote(located.name) + " is a folder", "name a file in it");
+    }
+    // Through /dev/stdin or /dev/fd, the path that counts is that of the file behind it.
+    const Resolved real = resolver_.resolve(located.origin.path);
+    located.identity = real.path;
+    if (S_ISREG(status.st_mode) && real.kind == FileKind::kFile && !is_within(real.path, "/dev/fd")) {
+      located.origin.folder = parent_of(real.path);
+    } else {
+      located.origin.kind = Origin::Kind::kPipe;
+    }
+    return located;
+  }
+
+  static std::string read_text(const Located& located) {
+    if (located.builtin != nullptr) return std::string(located.builtin->text);
+    const Fd file(open(located.origin.path.c_str(), O_RDONLY | O_NOCTTY | O_CLOEXEC));
+    if (!file) {
+      throw Error(system_error("read the policy " + quote(located.name)).message,
+                  "check its permissions");
+    }
+    return read_all(file.get(), kLargestPolicy);
+  }
+
+  /// Returns the index of the policy's origin.
+  int include(Located located) {
+    if (const auto done = loaded_.find(located.identity); done != loaded_.end()) {
+      // Every spelling is protected, since the next run will follow each of them again.
+      if (located.origin.kind == Origin::Kind::kFile) policy_.files.push_back(located.origin.path);
+      return done->second;
+    }
+    if (std::find(chain_.begin(), chain_.end(), located.identity) != chain_.end()) {
+      throw Error("extends goes in a cycle: " + join(chain_, " -> ") + " -> " + located.identity,
+                  "remove one of these links");
+    }
+    if (chain_.size() > kDeepestExtends && located.builtin == nullptr) {
+      throw Error("extends goes more than 16 deep", "list the files side by side instead");
+    }
+    PolicyFile file;
+    // A file that fails still counts as loaded, so that it is reported once.
+    diagnostics_.attempt({}, [&] {
+      file = read_policy_file(parse_document(located.name, read_text(located)),
+                              located.origin.kind, budget_, diagnostics_);
+    });
+    chain_.push_back(located.identity);
+    const std::string shown_folder = located.name.substr(0, located.name.rfind('/') + 1);
+    for (const Setting<std::string>& base : file.extends) {
+      diagnostics_.attempt(base.rule.position, [&] {
+        const int index = include(locate(base.value, located.origin.folder, shown_folder));
+        const std::set<int>& inherited = policy_.origins[static_cast<size_t>(index)].scope;
+        located.origin.scope.insert(inherited.begin(), inherited.end());
+      });
+    }
+    chain_.pop_back();
+    if (located.origin.kind == Origin::Kind::kFile) policy_.files.push_back(located.origin.path);
+    policy_.description = file.description;
+    return loaded_[located.identity] = merge(std::move(file), std::move(located.origin));
+  }
+
+  int merge(PolicyFile file, Origin origin) {
+    const int index = static_cast<int>(policy_.origins.size());
+    origin.scope.insert(index);
+    policy_.origins.push_back(std::move(origin));
+    if (request_.system == System::kMacos) {
+      for (const auto& port : std::exchange(file.common.network.listen, {})) {
+        diagnostics_.warnings.emplace_back(
+            "network.listen is dropped on macOS, where the LAN could reach the port",
+            "to accept that, move it under [macos.network]", port.rule.position);
+      }
+    }
+    merge_layer(policy_, std::move(file.common), index, 2 * index, diagnostics_);
+    merge_layer(policy_, std::move(file.only_on[request_.system]), index, 2 * index + 1,
+                diagnostics_);
+    return index;
+  }
+
+  const PolicyRequest& request_;
+  Diagnostics& diagnostics_;
+  Policy policy_;
+  Budget budget_;
+  Resolver resolver_;
+  std::map<std::string, int> loaded_;
+  std::vector<std::string> chain_;
+};
+
+}  // namespace
+
+Policy load_policy(const PolicyRequest& request, Diagnostics& diagnostics) {
+  return Loader(request, diagnostics).load();
+}
+
+}  // namespace sbx

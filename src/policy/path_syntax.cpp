@@ -1,0 +1,133 @@
+#include "policy/path_syntax.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "paths/pattern.h"
+
+namespace sbx {
+namespace {
+
+constexpr size_t kNowhere = std::string_view::npos;
+
+class Expander {
+ public:
+  Expander(std::string_view text, const Variables& variables)
+      : rest_(text), variables_(variables) {}
+
+  /// Expands to the end, or in a fallback (`depth` > 0) to its closing brace.
+  Expansion expand(int depth) {
+    Expansion result;
+    if (rest_.starts_with('~')) {
+      rest_.remove_prefix(1);
+      if (!rest_.empty() && rest_[0] != '/' && (depth == 0 || rest_[0] != '}')) {
+        throw Error("~ stands only for your own home, and only before a /",
+                    "write the whole path, or \\~ for a name that starts with ~");
+      }
+      substitute("~", std::nullopt, result);
+    }
+    while (!rest_.empty() && (depth == 0 || rest_[0] != '}')) {
+      if (rest_[0] == '$') {
+        expand_variable(depth, result);
+        continue;
+      }
+      const std::string_view piece = rest_.substr(0, rest_[0] == '\\' ? 2 : 1);
+      result.pattern += depth == 0 ? piece : escape_pattern(unescape_pattern(piece));
+      rest_.remove_prefix(piece.size());
+    }
+    return result;
+  }
+
+ private:
+  bool take(std::string_view prefix) {
+    const bool found = rest_.starts_with(prefix);
+    if (found) rest_.remove_prefix(prefix.size());
+    return found;
+  }
+
+  void expand_variable(int depth, Expansion& result) {
+    constexpr int kDeepestFallback = 8;
+    const bool braced = take("${") || !take("$");
+    const std::string name(rest_.substr(
+        0, rest_.find_first_not_of(
+               "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789")));
+    take(name);
+    std::optional<Expansion> fallback;
+    if (braced && depth < kDeepestFallback && take(":-")) fallback = expand(depth + 1);
+    if (name.empty() || name[0] <= '9' || (braced && !take("}"))) {
+      throw Error("a $ starts no variable",
+                  "write $NAME, ${NAME} or ${NAME:-fallback}, or \\$ for a dollar sign");
+    }
+    substitute(name, fallback, result);
+  }
+
+  void substitute(const std::string& name, const std::optional<Expansion>& fallback,
+                  Expansion& result) const {
+    Expansion value{escape_pattern(variables_(name))};
+    if (value.pattern.empty() && fallback) value = *fallback;
+    if (value.pattern.empty() && value.unset.empty()) value.unset = name;
+    result.pattern += value.pattern;
+    if (result.unset.empty()) result.unset = value.unset;
+  }
+
+  std::string_view rest_;
+  const Variables& variables_;
+};
+
+void check_characters(std::string_view text) {
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] != '\\') continue;
+    if (++i == text.size() || std::string_view("*?[]{},\\$~!^- ").find(text[i]) == kNowhere) {
+      throw Error("a backslash in " + quote(text) + " escapes nothing",
+                  "separate folders with /, and write \\\\ for a backslash in a name");
+    }
+  }
+  if (text.starts_with(' ') || (text.ends_with(' ') && !text.ends_with("\\ "))) {
+    throw Error("the path " + quote(text) + " starts or ends with a space",
+                "remove it, or put a \\ before it if the name has one");
+  }
+}
+
+}  // namespace
+
+Expansion expand_variables(std::string_view text, const Variables& variables) {
+  return Expander(text, variables).expand(0);
+}
+
+bool is_any_depth(std::string_view text) {
+  if (text.starts_with("**/")) return true;
+  while (text.ends_with('/')) text.remove_suffix(1);
+  return !text.empty() && text.find('/') == kNowhere && text != "." && text != ".." &&
+         text[0] != '~' && text[0] != '$';
+}
+
+size_t check_path_syntax(std::string_view text) {
+  constexpr size_t kLongestEntry = 16384;
+  if (text.empty()) throw Error("the path is empty", R"(remove it, or write "." for the project)");
+  if (text.size() > kLongestEntry) {
+    throw Error("the path is longer than 16,384 bytes", "shorten it, or split its braces");
+  }
+  check_characters(text);
+  size_t weight = 0;
+  const Expansion sample = expand_variables(text, [](const std::string&) { return "x"; });
+  for (const std::string& alternative : expand_braces(sample.pattern)) {
+    if (alternative.empty()) throw Error("the braces expand to an empty path", "remove a comma");
+    if (alternative.starts_with('~') && text.starts_with('{')) {
+      throw Error("~ is not expanded inside braces", "write ~/{a,b}, or one entry for each path");
+    }
+    weight += 1 + alternative.size() / 32 + 4 * parse_pattern(alternative, "/", false).tail.size();
+  }
+  return weight;
+}
+
+std::string escape_variables(std::string_view text) {
+  std::string escaped;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '$') escaped += '\\';
+    if (text[i] == '\\' && i + 1 < text.size()) escaped += text[i++];
+    escaped += text[i];
+  }
+  return escaped;
+}
+
+}  // namespace sbx

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "policy/policy.h"
+
+namespace sbx {
+
+/// A variable's value, "" if it has none. Home is the variable "~".
+using Variables = std::function<std::string(const std::string& name)>;
+
+struct Expansion {
+  std::string pattern;  ///< Substituted text is escaped, so that it is never a pattern.
+  std::string unset;    ///< The first variable that had neither value nor fallback.
+};
+
+/// Expands ~, $NAME, ${NAME} and ${NAME:-fallback}.
+Expansion expand_variables(std::string_view text, const Variables& variables);
+
+/// Whether a restriction written as `text` matches at any depth.
+bool is_any_depth(std::string_view text);
+
+/// Refuses text that is no path, or that is surely not the path that its author meant. Returns a
+/// measure of the memory that its patterns will take.
+size_t check_path_syntax(std::string_view text);
+
+/// A flag's value as the text of an entry: in a flag, "$" is only a character.
+std::string escape_variables(std::string_view text);
+
+}  // namespace sbx
