@@ -16,6 +16,10 @@ add_project_arguments(
                               '-fstack-protector-strong'),
   '-D_GLIBCXX_ASSERTIONS',
   language: 'cpp')
+# GCC 12 takes any std::string assignment for an overlapping copy.
+if cpp.get_id() == 'gcc' and cpp.version().version_compare('< 13')
+  add_project_arguments('-Wno-restrict', language: 'cpp')
+endif
 
 subdir('policies')
 subdir('src')

@@ -7,6 +7,8 @@ sbx_includes = include_directories('.')
 subdir('base')
 subdir('paths')
 subdir('policy')
+subdir('plan')
+subdir('bwrap')
 if import('fs').exists('proxy/meson.build')
   subdir('proxy')
 endif

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "plan/plan.h"
+
+namespace sbx::bwrap {
+
+/// sbx's own folder in the sandbox. /dev is the one place that is private under every policy.
+inline constexpr const char* kOwnFolder = "/dev/.sbx";
+/// Where masks are prepared and pins are placed. It is covered before the command starts.
+inline constexpr const char* kWorkFolder = "/dev/.sbx/work";
+
+/// What this machine and its bwrap can do. The defaults describe a current one.
+struct Host {
+  std::string bwrap = "/usr/bin/bwrap";
+  bool bind_fd = true;
+  bool overlay = true;
+  bool tmpfs_size = true;
+
+  int landlock = 9;  ///< The ABI version, or 0.
+  bool landlock_sockets = true;
+  bool stage_can_mount = true;  ///< The inner stage may make namespaces of its own, and mount.
+  bool shared_proc = false;     ///< Inside root's sbx, where no fresh /proc can be mounted.
+
+  bool root = false;
+  bool exempt_from_process_limit = false;
+  bool terminal = true;
+
+  /// The first ABI's file rules would forbid every move between folders.
+  [[nodiscard]] bool landlock_files() const { return landlock >= 2; }
+  [[nodiscard]] bool landlock_scopes() const { return landlock >= 6; }
+};
+
+// What follows looks at the machine, starts no process, and exists only on Linux.
+
+/// Everything but the fields about bwrap.
+Host probe_kernel();
+
+/// Finds bwrap where no command could have put it, unless it is `named`, and fills in its fields.
+BackendTraits find_bwrap(Host& host, const Plan& plan, const std::string& named,
+                         const Environment& environment);
+
+/// Why no sandbox can start here, if that can be told without trying.
+std::optional<Error> host_obstacle();
+
+/// Whether AppArmor limits which programs may use user namespaces, as on Ubuntu 24.04.
+bool apparmor_restricts_namespaces();
+
+}  // namespace sbx::bwrap

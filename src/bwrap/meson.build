@@ -1,0 +1,16 @@
+# These are pure, and serve `--dry-run --target linux` on every system.
+sbx_sources += files('arguments.cpp', 'mounts.cpp', 'setup.cpp')
+
+if is_linux
+  # libseccomp runs at build time, so it is not linked into sbx.
+  make_filters = executable('make-filters', 'make_filters.cpp', native: true,
+                            dependencies: dependency('libseccomp', native: true))
+  seccomp_arch = {'x86_64': 'x86_64', 'aarch64': 'aarch64'}.get(host_machine.cpu_family(), '')
+  if seccomp_arch == ''
+    error('sbx has seccomp filters for x86-64 and arm64 only')
+  endif
+  sbx_sources += custom_target(output: 'filters.inc', command: [make_filters, seccomp_arch],
+                               capture: true)
+  sbx_sources += files('host.cpp', 'landlock.cpp', 'launch.cpp', 'seccomp.cpp',
+                       'stage.cpp', 'stage_mounts.cpp', 'stage_spec.cpp')
+endif

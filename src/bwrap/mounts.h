@@ -1,0 +1,58 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "plan/plan.h"
+
+namespace sbx::bwrap {
+
+/// One step in building the sandbox's view of the files.
+struct Mount {
+  enum class Kind {
+    kBind,          ///< The host's `source`, writable.
+    kBindReadOnly,  ///< The host's `source`.
+    kBindDevice,
+    kOverlay,
+    kTmpfs,  ///< With `mode`.
+    kDev,
+    kProc,
+    kMaskFile,    ///< Opening it fails.
+    kMaskFolder,  ///< Entering it fails.
+    kSeal,        ///< Makes the mount at `path` read-only.
+    kFolder,      ///< With `mode`, in a tmpfs.
+    kFile,        ///< With `mode` and the text `source`, in a tmpfs.
+    kFileOver,    ///< The text `source`, over a host file.
+    kLink,        ///< With the text `source`, in a tmpfs.
+    kChmod,
+  };
+
+  Kind kind;
+  std::string path;
+  std::string source;
+  unsigned mode = 0;
+  /// It needs nothing but the view that bwrap leaves, so the inner stage may do it instead.
+  bool deferrable = false;
+  bool may_vanish = false;  ///< A scan found the path, and no rule names it.
+};
+
+/// Steps that build the plan's places, each folder before what is in it. No step is a no-op.
+/// `own` are sbx's additions, each in a path that the plan leaves as it is.
+std::vector<Mount> mounts_for(const Plan& plan, const std::vector<Mount>& own);
+
+/// A path is pinned by being a mount point. The kernel counts any mount of the same file, so the
+/// pins are placed on a second view of `root`, which is then covered. In the command's own view
+/// nothing is mounted, and files move between pinned folders with a plain rename.
+struct PinGroup {
+  std::string root;
+  std::vector<std::pair<std::string, FileKind>> paths;  ///< Deepest first.
+
+  /// What to add to another view of the root to reach `path`.
+  [[nodiscard]] std::string below_root(const std::string& path) const {
+    return root == "/" ? path : path.substr(root.size());
+  }
+};
+
+std::vector<PinGroup> pins_for(const Plan& plan, const std::vector<Mount>& mounts);
+
+}  // namespace sbx::bwrap

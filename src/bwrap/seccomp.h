@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string_view>
+
+#include "base/fd.h"
+
+namespace sbx::bwrap {
+
+/// The rules are in make_filters.cpp.
+enum class Filter { kCommand, kNestingCommand, kTrace, kSidecar, kTracingSidecar };
+
+/// The program in the form that bwrap's --seccomp reads.
+std::string_view filter_bytes(Filter filter);
+
+/// Applies to the calling thread and all that it starts. For kTrace, returns the descriptor on
+/// which the calls are announced.
+Fd load_filter(Filter filter);
+
+}  // namespace sbx::bwrap

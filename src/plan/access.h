@@ -1,0 +1,101 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "paths/path.h"
+#include "paths/pattern_set.h"
+#include "policy/rule.h"
+
+namespace sbx {
+
+/// kPrivate is a folder that the sandbox has its own, unwritable copy of, such as /run.
+enum class Access { kRead, kWrite, kHidden, kScratch, kOverlay, kPrivate };
+
+struct Grant {
+  std::string path;
+  Access access;
+  std::optional<Rule> rule;  ///< None in the baseline.
+};
+
+struct Restriction {
+  enum class Kind { kDenyWrite, kDeny };
+  /// The origin of sbx's own restrictions, which no exception has in its scope.
+  static constexpr int kOwnOrigin = -1;
+
+  Kind kind;
+  Rule rule;
+  int origin = kOwnOrigin;
+  bool any_depth = false;
+  bool exception = false;
+  std::set<int> scope;  ///< Of an exception: the origins whose earlier entries it cancels.
+  std::vector<Pattern> patterns;
+};
+
+/// What one path may do, and why. It points into the AccessRules.
+struct Verdict {
+  const Grant* grant = nullptr;
+  const Restriction* deny = nullptr;
+  const Restriction* deny_write = nullptr;
+
+  [[nodiscard]] bool read() const { return deny == nullptr && grant->access != Access::kHidden; }
+  [[nodiscard]] bool write() const;
+  /// As read and write, but false where the sandbox has files of its own in place of the host's.
+  [[nodiscard]] bool reads_host() const;
+  [[nodiscard]] bool writes_host() const { return write() && grant->access == Access::kWrite; }
+  /// The rule that decides. Null for the baseline.
+  [[nodiscard]] const Rule* rule() const;
+};
+
+/// The meaning of a policy's paths, as a pure function from a resolved path to a verdict.
+class AccessRules {
+ public:
+  /// Replaces any grant on the same path. "/" must have one before the first verdict.
+  void grant(Grant grant);
+  /// Restrictions must be added in the order written. Returns the new one's index.
+  size_t restrict(Restriction restriction);
+  void cover(size_t restriction, Pattern pattern);
+
+  [[nodiscard]] Verdict verdict(std::string_view path) const { return judge(patterns_.at(path)); }
+
+  /// The restrictions that match `path` itself, not only a folder above it, and are not cancelled.
+  [[nodiscard]] std::vector<size_t> restrictions_on(std::string_view path) const;
+
+  /// Whether a match of a wildcard below `folder` could change a verdict.
+  [[nodiscard]] bool worth_scanning(const std::string& folder,
+                                    const PatternSet::Cursor& cursor) const;
+
+  /// The first restriction that makes it so, or null.
+  [[nodiscard]] const Restriction* scanning_for(const std::string& folder,
+                                                Restriction::Kind kind) const;
+
+  /// Adds each restriction that matches `path`, and each exception that cancels one there.
+  void record_use(std::string_view path, std::set<size_t>& used) const;
+
+  /// Whether restriction `exception` is one, and may cancel restriction `entry`.
+  [[nodiscard]] bool may_cancel(size_t exception, size_t entry) const;
+
+  [[nodiscard]] const Grant* grant_on(const std::string& path) const;
+  /// Each folder before what lies in it.
+  [[nodiscard]] std::vector<const Grant*> grants() const;
+  [[nodiscard]] const std::deque<Restriction>& restrictions() const { return restrictions_; }
+  [[nodiscard]] const PatternSet& patterns() const { return patterns_; }
+
+ private:
+  using Cursor = PatternSet::Cursor;
+
+  [[nodiscard]] Verdict judge(const Cursor& cursor) const;
+  [[nodiscard]] bool cancels(PatternSet::Match exception, PatternSet::Match entry) const;
+  [[nodiscard]] bool stands(PatternSet::Match entry, const Cursor& cursor) const;
+
+  PatternSet patterns_;  ///< An id below zero is ~index of a grant; others index restrictions.
+  std::deque<Grant> grants_;
+  PathMap<size_t> grant_index_;
+  std::deque<Restriction> restrictions_;
+  PathSet openings_;  ///< Where a grant or an anchored exception starts.
+};
+
+}  // namespace sbx

@@ -1,0 +1,107 @@
+// What the command may reach that is not an ordinary file: sockets, devices and the resolver.
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "plan/network.h"
+#include "plan/planner.h"
+
+namespace sbx {
+namespace {
+
+/// Calls `add` for each path that a socket or device entry names.
+template <typename Add>
+void for_each_target(Planner& planner, const std::vector<PathEntry>& entries, Add add) {
+  for (const PathEntry& entry : entries) {
+    planner.diagnostics.attempt(entry.rule.position, [&] {
+      const Expanded expanded = planner.expand(entry, false);
+      for (const Pattern& pattern : expanded.patterns) {
+        if (pattern.tail.size() > 1 || (!pattern.tail.empty() && pattern.tail[0].is_any_depth())) {
+          throw Error(entry.rule.key + " takes wildcards only in the last name", "name the folder");
+        }
+        if (pattern.tail.empty()) {
+          const Resolved target = planner.disk.resolve(pattern.base);
+          if (target.kind != FileKind::kMissing) {
+            add(target, entry.rule);
+          } else if (expanded.plain && !entry.optional) {
+            throw Error(quote(pattern.base) + " does not exist", "add optional = true to skip it");
+          }
+          continue;
+        }
+        for (const std::string& name : list_folder(pattern.base)) {
+          if (!pattern.tail[0].matches(name)) continue;
+          add(planner.disk.resolve(join_path(pattern.base, name)), entry.rule);
+        }
+      }
+    });
+  }
+}
+
+void refuse_planted(const Planner& planner, const Resolved& target) {
+  for (const Link& link : target.links) {
+    if (!planner.is_plantable(link)) continue;
+    throw Error("the link " + quote(link.path) + " leads to " + quote(target.path) +
+                    ", and a command could have planted it",
+                "if that target is meant, name it by its own path");
+  }
+}
+
+/// GNU make 4.4 passes its jobserver as a FIFO in /tmp, where older ones pass a pipe.
+void add_jobserver(Planner& planner) {
+  constexpr std::string_view kOption = "--jobserver-auth=fifo:/";
+  for (const std::string& word : split(value_of(planner.request.environment, "MAKEFLAGS"), " ")) {
+    if (!word.starts_with(kOption)) continue;
+    const Resolved fifo = planner.disk.resolve(word.substr(kOption.size() - 1));
+    struct stat status{};
+    if (lstat(fifo.path.c_str(), &status) == 0 && S_ISFIFO(status.st_mode) &&
+        status.st_uid == getuid() && name_of(fifo.path).starts_with("GMfifo")) {
+      planner.grant(fifo, Access::kWrite, own_rule("make's jobserver", fifo.path));
+    }
+  }
+}
+
+}  // namespace
+
+void add_endpoints(Planner& planner) {
+  Plan& plan = planner.plan;
+  for_each_target(planner, planner.policy.sockets, [&](const Resolved& socket, const Rule& rule) {
+    refuse_planted(planner, socket);
+    if (socket.kind != FileKind::kOther && socket.kind != FileKind::kFolder) {
+      throw Error(quote(socket.path) + " is not a socket", "name a socket, or a folder of them");
+    }
+    planner.reveal(socket, rule, true);
+    plan.sockets[socket.path] = rule;
+  });
+  for_each_target(planner, planner.policy.devices, [&](const Resolved& device, const Rule& rule) {
+    refuse_planted(planner, device);
+    if (!is_within(device.path, "/dev") || device.path == "/dev" ||
+        is_within(device.path, "/dev/shm") || is_within(device.path, "/dev/pts")) {
+      throw Error(quote(device.path) + " is not a device", "name one in /dev, such as /dev/dri");
+    }
+    for (const Link& link : device.links) plan.links[link.path] = link.target;
+    plan.devices[device.path] = rule;
+  });
+  add_jobserver(planner);
+
+  // ssh reaches the proxy through sbx, and a nested run is sbx.
+  if (mode_of(plan.network) == NetworkMode::kAllowlist || is_on(plan.options.nested)) {
+    planner.reveal({plan.sbx, FileKind::kFile}, own_rule("sbx", plan.sbx), true);
+  }
+  if (plan.system != System::kLinux) return;
+  // These lead into /run, which is private: the resolver's settings, and NixOS's programs.
+  std::vector<std::string> needed{"/run/current-system", "/run/opengl-driver"};
+  if (mode_of(plan.network) == NetworkMode::kHost) needed.emplace_back("/etc/resolv.conf");
+  for (const std::string& path : needed) {
+    const Resolved target = planner.disk.resolve(path);
+    if (std::none_of(target.links.begin(), target.links.end(), [&](const Link& link) {
+          return plan.access.verdict(link.path).writes_host();
+        })) {
+      planner.reveal(target, std::nullopt, false);
+    }
+  }
+}
+
+}  // namespace sbx

@@ -1,0 +1,216 @@
+// The policy's grants, from entries to resolved paths.
+
+#include <algorithm>
+#include <array>
+
+#include "base/text.h"
+#include "paths/scan.h"
+#include "plan/planner.h"
+
+namespace sbx {
+namespace {
+
+/// One path that a grant entry names or matches.
+struct Candidate {
+  const GrantEntry* entry;
+  Resolved target;
+};
+
+Access access_of(GrantKind kind) {
+  constexpr std::array kByKind{Access::kRead, Access::kWrite, Access::kHidden, Access::kScratch,
+                               Access::kOverlay};
+  return kByKind.at(static_cast<size_t>(kind));
+}
+
+bool exists(const Resolved& target) {
+  return target.kind != FileKind::kMissing && target.kind != FileKind::kLink;
+}
+
+class GrantResolver {
+ public:
+  explicit GrantResolver(Planner& planner) : planner_(planner), plan_(planner.plan) {}
+
+  void run() {
+    for (const GrantEntry& entry : planner_.policy.grants) {
+      planner_.diagnostics.attempt(entry.path.rule.position, [&] { collect(entry); });
+    }
+    collect_matches();
+    std::stable_sort(candidates_.begin(), candidates_.end(),
+                     [](const Candidate& a, const Candidate& b) { return a.entry < b.entry; });
+    for (const Candidate& candidate : candidates_) {
+      if (candidate.entry->kind == GrantKind::kWrite) writable_.insert(candidate.target.path);
+    }
+    // Grants that cross no doubtful link come first, and the others are judged against them.
+    for (const bool doubtful : {false, true}) {
+      if (doubtful) planner_.reveal_project();
+      for (const Candidate& candidate : candidates_) {
+        const Link* link = doubtful_link(candidate);
+        if ((link != nullptr) != doubtful) continue;
+        planner_.diagnostics.attempt(candidate.entry->path.rule.position, [&] {
+          if (doubtful) refuse_exposure(candidate, *link);
+          add(candidate);
+        });
+      }
+    }
+    note_unmatched();
+  }
+
+ private:
+  void collect(const GrantEntry& entry) {
+    const Expanded expanded = planner_.expand(entry.path, entry.kind == GrantKind::kHide);
+    if (entry.path.create && !expanded.patterns.empty() && !expanded.plain) {
+      throw Error("create = true needs one path, not a pattern", "write one entry for each folder");
+    }
+    for (const Pattern& pattern : expanded.patterns) {
+      Resolved target = planner_.disk.resolve(pattern.base);
+      if (!pattern.tail.empty()) {
+        wildcards_.add({target.path, pattern.tail}, static_cast<int>(bases_.size()));
+        // What the pattern matches later has passed no check, so a link must not have aimed it.
+        if (target.links.empty() || entry.kind == GrantKind::kHide) {
+          plan_.grant_patterns.push_back(
+              {{target.path, pattern.tail}, access_of(entry.kind), entry.path.rule});
+        }
+        bases_.push_back({&entry, std::move(target)});
+      } else if (exists(target) || (entry.kind == GrantKind::kHide && expanded.plain)) {
+        candidates_.push_back({&entry, std::move(target)});
+      } else if (entry.path.create) {
+        target.kind = FileKind::kFolder;
+        candidates_.push_back({&entry, std::move(target)});
+      } else if (expanded.plain && !entry.path.optional) {
+        throw Error(quote(pattern.base) + " does not exist",
+                    "write { path = " + string_literal(entry.path.rule.entry) +
+                        ", create = true } to make the folder, or optional = true to skip it");
+      }
+    }
+  }
+
+  void collect_matches() {
+    if (bases_.empty()) return;
+    const auto enter = [&](const std::string&, const PatternSet::Cursor& cursor) {
+      return wildcards_.any_pending(cursor, [](int) { return true; });
+    };
+    for (const Found& found : scan(wildcards_, {enter})) {
+      const PatternSet::Cursor cursor = wildcards_.at(found.path);
+      if (!found.unlisted) {
+        for (const PatternSet::Match match : cursor.matches) {
+          if (match.depth == cursor.depth) collect_match(bases_[match.id], found);
+        }
+        continue;
+      }
+      // What a folder that cannot be listed may hold is hidden with it.
+      static_cast<void>(wildcards_.any_pending(cursor, [&](int id) {
+        if (bases_[id].entry->kind == GrantKind::kHide) collect_match(bases_[id], found);
+        return false;
+      }));
+    }
+  }
+
+  void collect_match(const Candidate& base, const Found& found) {
+    Resolved target = planner_.disk.resolve(found.path);
+    const bool follows = base.entry->kind == GrantKind::kHide && target.kind != FileKind::kFolder;
+    if (!exists(target) || (found.kind == FileKind::kLink && !follows)) return;
+    target.links.insert(target.links.end(), base.target.links.begin(), base.target.links.end());
+    candidates_.push_back({base.entry, std::move(target)});
+  }
+
+  [[nodiscard]] const Link* doubtful_link(const Candidate& candidate) const {
+    if (candidate.entry->kind == GrantKind::kHide) return nullptr;
+    for (const Link& link : candidate.target.links) {
+      if (is_within(link.path, plan_.project) ||
+          std::any_of(writable_.begin(), writable_.end(),
+                      [&](const std::string& folder) { return is_within(link.path, folder); })) {
+        return &link;
+      }
+    }
+    return nullptr;
+  }
+
+  void refuse_exposure(const Candidate& candidate, const Link& link) {
+    const GrantKind kind = candidate.entry->kind;
+    const Resolved& target = candidate.target;
+    const Verdict before = plan_.access.verdict(target.path);
+    const bool creates = planner_.disk.status(target.path).kind == FileKind::kMissing;
+    const bool exposes = kind == GrantKind::kWrite || creates
+                             ? !before.writes_host()
+                             : kind != GrantKind::kScratch && !before.reads_host();
+    if (!exposes) return;
+    throw Error("the link " + quote(link.path) + " leads this grant to " + quote(target.path) +
+                    ", and a command could have planted it",
+                "if that target is meant, grant it by its own path; if not, remove the link");
+  }
+
+  /// False for a grant that has nothing to add.
+  bool admit(const Candidate& candidate) {
+    const GrantKind kind = candidate.entry->kind;
+    const PathEntry& entry = candidate.entry->path;
+    const std::string& path = candidate.target.path;
+    const bool needs_folder = kind == GrantKind::kScratch || kind == GrantKind::kOverlay;
+    if (needs_folder && (candidate.target.kind != FileKind::kFolder || path == "/")) {
+      throw Error(entry.rule.key + " takes a folder below /, and " + quote(path) + " is none",
+                  "name the folder that holds the file");
+    }
+    if (kind == GrantKind::kWrite && planner_.origin_of(entry).kind == Origin::Kind::kBuiltin &&
+        (path == "/" || is_within(plan_.home, path))) {
+      throw Error("this built-in policy would make all of " + quote(path) +
+                      " writable, and with it your home folder",
+                  "run in a project's folder, or name one with --project");
+    }
+    if (plan_.system != System::kLinux || !is_kernel_interface(path)) return true;
+    if (kind != GrantKind::kRead && kind != GrantKind::kWrite) {
+      throw Error("the sandbox has its own /dev and /proc, which " + entry.rule.key +
+                      " cannot change",
+                  "remove the entry");
+    }
+    planner_.diagnostics.warnings.emplace_back(
+        "the sandbox has its own /dev and /proc, so the grant on " + quote(path) + " adds nothing",
+        "for a host device, use linux.devices", entry.rule.position);
+    return false;
+  }
+
+  void add(const Candidate& candidate) {
+    matched_.insert(candidate.entry);
+    if (!admit(candidate)) return;
+    const GrantEntry& entry = *candidate.entry;
+    const std::string& path = candidate.target.path;
+    if (entry.path.create && planner_.disk.status(path).kind == FileKind::kMissing) {
+      plan_.to_create.insert(path);
+    }
+    const GrantEntry*& winner = winners_.try_emplace(path, &entry).first->second;
+    if (winner->path.layer == entry.path.layer && winner->kind != entry.kind) {
+      if (std::max(winner->kind, entry.kind) > GrantKind::kWrite) {
+        throw Error(quote(path) + " is also named by " + describe(winner->path.rule),
+                    "keep one of the two");
+      }
+      if (entry.kind == GrantKind::kWrite) winner = &entry;
+    } else if (entry.path.layer > winner->path.layer) {
+      winner = &entry;
+    }
+    planner_.grant(candidate.target, access_of(winner->kind), winner->path.rule);
+  }
+
+  void note_unmatched() {
+    for (const GrantEntry& entry : planner_.policy.grants) {
+      if (matched_.contains(&entry)) continue;
+      if (!entry.path.fallback_env.empty()) plan_.temp_variables.push_back(entry.path.fallback_env);
+      if (!entry.path.optional && planner_.diagnostics.errors.empty()) {
+        planner_.note(entry.path.rule, "the pattern matches nothing",
+                      "check its spelling; a grant's wildcards need a \\ to be taken as text");
+      }
+    }
+  }
+
+  Planner& planner_;
+  Plan& plan_;
+  std::vector<Candidate> candidates_;
+  PatternSet wildcards_;
+  std::vector<Candidate> bases_;  ///< For each id in wildcards_, where its pattern starts.
+  PathSet writable_;
+  PathMap<const GrantEntry*> winners_;
+  std::set<const GrantEntry*> matched_;
+};
+
+}  // namespace
+
+void add_grants(Planner& planner) { GrantResolver(planner).run(); }
+
+}  // namespace sbx

@@ -1,0 +1,39 @@
+#include "plan/limits.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <map>
+
+namespace sbx {
+
+std::vector<ResourceLimit> resource_limits(const Plan& plan) {
+  // RLIMIT_AS would break runtimes that reserve address space; RLIMIT_DATA counts what is writable.
+  const std::map<Limit, int> resources{{Limit::kCpu, RLIMIT_CPU},
+                                       {Limit::kMemory, RLIMIT_DATA},
+                                       {Limit::kFileSize, RLIMIT_FSIZE},
+                                       {Limit::kOpenFiles, RLIMIT_NOFILE},
+                                       {Limit::kProcesses, RLIMIT_NPROC}};
+  std::vector<ResourceLimit> limits;
+  for (const auto& [limit, resource] : resources) {
+    const Setting<std::uint64_t>* setting = plan.limit(limit);
+    if (setting == nullptr) continue;
+    rlimit current{};
+    checked(getrlimit(resource, &current), "read a limit");
+    // SIGXCPU comes at the soft limit, in whole seconds, and on Linux SIGKILL one second later.
+    const bool is_time = limit == Limit::kCpu;
+    const std::uint64_t soft = is_time ? (setting->value + 999) / 1000 : setting->value;
+    limits.push_back({resource, std::min<std::uint64_t>(soft, current.rlim_max),
+                      std::min<std::uint64_t>(soft + (is_time ? 1 : 0), current.rlim_max)});
+  }
+  return limits;
+}
+
+void apply_limits(const std::vector<ResourceLimit>& limits) {
+  for (const ResourceLimit& limit : limits) {
+    const rlimit values{limit.soft, limit.hard};
+    checked(setrlimit(limit.resource, &values), "set a limit");
+  }
+}
+
+}  // namespace sbx
