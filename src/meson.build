@@ -9,9 +9,9 @@ subdir('paths')
 subdir('policy')
 subdir('plan')
 subdir('bwrap')
-if import('fs').exists('proxy/meson.build')
-  subdir('proxy')
-endif
+subdir('proxy')
+subdir('sidecar')
+subdir('cli')
 
 sbx_library = static_library('sbx', sbx_sources, dependencies: sbx_deps,
                              include_directories: sbx_includes)

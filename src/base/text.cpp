@@ -71,19 +71,25 @@ std::string printable(std::string_view text) {
 
 std::string quote(std::string_view text) { return "'" + std::string(text) + "'"; }
 
+std::string posix_quoted(std::string_view text) {
+  std::string body;
+  for (const char letter : text) body += letter == '\'' ? "'\\''" : std::string(1, letter);
+  return quote(body);
+}
+
 std::string shell_word(std::string_view text) {
   constexpr std::string_view kPlain =
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";
   if (!text.empty() && text.find_first_not_of(kPlain) == std::string_view::npos) {
     return std::string(text);
   }
-  const bool needs_escapes = printable(text) != text;
+  if (printable(text) == text) return posix_quoted(text);
   std::string body;
   for (const char letter : text) {
-    if (needs_escapes && (letter == '\'' || letter == '\\')) body += '\\';
-    body += !needs_escapes && letter == '\'' ? "'\\''" : std::string(1, letter);
+    if (letter == '\'' || letter == '\\') body += '\\';
+    body += letter;
   }
-  return needs_escapes ? "$" + quote(printable(body)) : quote(body);
+  return "$" + quote(printable(body));
 }
 
 std::string string_literal(std::string_view text) {

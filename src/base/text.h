@@ -26,7 +26,10 @@ std::string printable(std::string_view text);
 /// `text` between single quotes, for a message.
 std::string quote(std::string_view text);
 
-/// `text` as one word of a shell command, with no control character in it.
+/// `text` as one word for any POSIX shell.
+std::string posix_quoted(std::string_view text);
+
+/// `text` as one word of a shell command that a person reads: it holds no control character.
 std::string shell_word(std::string_view text);
 
 /// `text` as a string that is valid in both JSON and TOML. Invalid bytes become U+FFFD.

@@ -33,7 +33,9 @@ void bring_up_loopback() {
   request.ifr_name[1] = 'o';
   request.ifr_flags = IFF_UP;
   checked(ioctl(handle.get(), SIOCSIFFLAGS, &request), "bring up the loopback interface");
-  write_setting("/proc/sys/net/ipv4/ip_unprivileged_port_start", "0");
+  // So that a server inside can take a low port. If this fails, so will its bind, with a message.
+  const Fd lowest(open("/proc/sys/net/ipv4/ip_unprivileged_port_start", O_WRONLY | O_CLOEXEC));
+  write_all(lowest.get(), "0");
 }
 
 Fd open_point(const std::string& path) {

@@ -12,7 +12,7 @@ namespace sbx {
 
 /// The modes that mark a folder as one that sbx made to hold a missing path, or to lead to one.
 /// mkdir sets a mode atomically, and these are of no use to anyone else.
-inline constexpr mode_t kPlaceholderMode = 01541;
+inline constexpr mode_t kPlaceholderMode = 01751;
 inline constexpr mode_t kPlaceholderParentMode = 01741;
 
 struct Link {

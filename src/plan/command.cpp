@@ -102,17 +102,10 @@ class Finder {
   Resolver disk_;
 };
 
-void add_shim(Command& command, const std::string& wrapper, const std::string& real_wrapper,
-              const std::vector<std::string>& tool) {
-  command.wrapper = real_wrapper;
-  command.shim_name = name_of(wrapper);
-  command.shim_script = "#!/bin/sh\nexec";
-  for (const std::string& word : tool) {
-    command.shim_script += " '";
-    for (const char letter : word) command.shim_script += letter == '\'' ? "'\\''" : std::string{letter};
-    command.shim_script += "'";
-  }
-  command.shim_script += " \"$@\"\n";
+std::string script_that_runs(const std::vector<std::string>& tool) {
+  std::string script = "#!/bin/sh\nexec";
+  for (const std::string& word : tool) script += " " + posix_quoted(word);
+  return script + " \"$@\"\n";
 }
 
 }  // namespace
@@ -129,29 +122,24 @@ std::vector<std::string> search_path(const Environment& environment, const std::
   return folders;
 }
 
-Command find_command(const Plan& plan, std::vector<std::string> words, const std::string& script,
-                     size_t own_words) {
+Command find_command(const Plan& plan, std::vector<std::string> words, const std::string& wrapper) {
   Finder finder(plan);
-  const std::string real_script = script.empty() ? "" : finder.real(script);
-  Command command{finder.find(words[0], real_script), std::move(words)};
-  if (!script.empty()) {
-    if (!finder.is_first_on_path(script)) return command;
-    std::vector<std::string> tool(command.arguments.begin(),
-                                  command.arguments.begin() + static_cast<long>(own_words));
-    tool[0] = command.program;
-    add_shim(command, script, real_script, tool);
-    return command;
+  const std::string real = wrapper.empty() ? "" : finder.real(wrapper);
+  Command command{finder.find(words[0], real), std::move(words)};
+  if (wrapper.empty() || !finder.is_first_on_path(wrapper)) return command;
+  std::vector<std::string> tool{command.program};
+  if (std::count(plan.policy_files.begin(), plan.policy_files.end(), real) > 0) {
+    tool.insert(tool.end(), plan.command.begin() + 1, plan.command.end());
+  } else {
+    try {
+      tool[0] = finder.find(name_of(wrapper), real);
+    } catch (const Error&) {
+      return command;  // The script wraps no tool of its own name.
+    }
   }
-  // Behind `#!…sbx run … -- INTERPRETER`, the script is the first argument that is a path.
-  const auto word = std::find_if(command.arguments.begin() + 1, command.arguments.end(),
-                                 [](const std::string& text) { return text.starts_with('/'); });
-  if (word == command.arguments.end() || !finder.is_first_on_path(*word)) return command;
-  const std::string text = read_file(*word, 256).value_or("");
-  if (!text.starts_with("#!") || text.find("sbx run") > text.find('\n')) return command;
-  try {
-    add_shim(command, *word, finder.real(*word), {finder.find(name_of(*word), finder.real(*word))});
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): it wraps no tool of its own name.
-  }
+  command.wrapper = real;
+  command.shim_name = name_of(wrapper);
+  command.shim_script = script_that_runs(tool);
   return command;
 }
 

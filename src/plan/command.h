@@ -20,10 +20,8 @@ struct Command {
 };
 
 /// Finds `words[0]` as the sandbox will see it. Throws with status 126 or 127, naming the rule if
-/// one is the cause. `script` is the executable policy that is being run, or "", and `own_words`
-/// is how many of the words come from it.
-Command find_command(const Plan& plan, std::vector<std::string> words,
-                     const std::string& script = "", size_t own_words = 0);
+/// one is the cause. `wrapper` is the executable policy or the #! script that is being run, or "".
+Command find_command(const Plan& plan, std::vector<std::string> words, const std::string& wrapper);
 
 /// The folders of a PATH, absolute.
 std::vector<std::string> search_path(const Environment& environment, const std::string& from);

@@ -101,6 +101,15 @@ void choose_working_folder(Planner& planner) {
   });
 }
 
+void expand_command(Planner& planner) {
+  if (!planner.policy.command) return;
+  planner.plan.command = planner.policy.command->value;
+  const PathEntry& program = *planner.policy.program;
+  if (!program.text.starts_with('~') && !program.text.starts_with('$')) return;
+  planner.diagnostics.attempt(program.rule.position,
+                              [&] { planner.plan.command[0] = planner.expand_one(program); });
+}
+
 }  // namespace
 
 const Setting<std::uint64_t>* Plan::limit(Limit which) const {
@@ -129,6 +138,11 @@ Plan make_plan(const Policy& policy, const PlanRequest& request, Diagnostics& di
   add_grants(planner);
   add_endpoints(planner);
   add_git(planner);
+  if (!request.script.empty()) {
+    // The interpreter must read it, and it is as much a policy as any file.
+    planner.reveal(planner.disk.resolve(request.script), own_rule("wrapper", request.script), true);
+    planner.protections.push_back({request.script, "wrapper"});
+  }
   restore_hidden_private_folders(planner);
   BackendTraits backend{plan.sbx};
   diagnostics.attempt(policy.bwrap ? policy.bwrap->rule.position : Position{}, [&] {
@@ -140,6 +154,7 @@ Plan make_plan(const Policy& policy, const PlanRequest& request, Diagnostics& di
   settle_places(planner);
   choose_working_folder(planner);
   filter_variables(planner);
+  expand_command(planner);
   return std::move(planner.plan);
 }
 

@@ -58,6 +58,7 @@ struct Plan {
   std::vector<std::string> removed_variables;
   /// Variables to point at a folder of their own in the run's temp folder.
   std::vector<std::string> temp_variables;
+  std::vector<std::string> command;  ///< From run.command.
   Options options;
 
   [[nodiscard]] const Setting<std::uint64_t>* limit(Limit which) const;
@@ -77,6 +78,7 @@ struct PlanRequest {
   std::string project;  ///< As given, or "".
   std::string current_folder;
   Environment environment;
+  std::string script;  ///< The script whose #! line holds the flags, or "".
   /// Called once the grants are known, with the path that the policy names, or "".
   std::function<BackendTraits(const Plan& so_far, const std::string& named)> choose_backend;
   std::function<void(const Rule& pattern)> on_slow_scan;

@@ -175,7 +175,7 @@ class RestrictionResolver {
     const Restriction& restriction = access_.restrictions()[named.restriction];
     const std::string existing = disk_.nearest_existing(named.path);
     const FileKind kind = disk_.status(existing).kind;
-    if (kind == FileKind::kFolder && access(existing.c_str(), X_OK) != 0) {
+    if (kind == FileKind::kFolder && access(existing.c_str(), X_OK) != 0 && errno == EACCES) {
       return close(existing, &restriction);  // It may only seem to be missing.
     }
     const Verdict parent = access_.verdict(parent_of(named.path));
@@ -186,7 +186,7 @@ class RestrictionResolver {
       }
     } else if (kind != FileKind::kFolder) {
       plan_.pinned[existing] = kind;  // While this file stays, nothing can be made below it.
-    } else if (access(existing.c_str(), W_OK) == 0 ||
+    } else if (access(existing.c_str(), W_OK) == 0 || errno == ENOENT ||
                (errno == EACCES && disk_.status(existing).owner == getuid()) ||
                parent.grant->path.size() > existing.size()) {
       plan_.held.emplace(named.path, restriction.rule);

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "paths/glob.h"
+#include "policy/path_syntax.h"
 #include "policy/quantity.h"
 
 namespace sbx {
@@ -100,6 +101,8 @@ void read_command(const Field& field, Policy& layer) {
                 R"(write a list: command = ["make", "test"])");
   }
   layer.command = {words, {field.value.position, field.key, join(words, " ")}};
+  layer.program = {layer.command->rule, words[0]};
+  if (words[0].starts_with('~') || words[0].starts_with('$')) check_path_syntax(words[0]);
 }
 
 void read_git(const Field& field, Policy& layer) {

@@ -53,6 +53,25 @@ Value flags_document(const std::vector<FlagValue>& flags) {
   return document;
 }
 
+/// Notes the rules for both systems that mean less on macOS.
+void note_less_on_macos(const Policy& common, Diagnostics& diagnostics) {
+  const auto note = [&](const Rule& rule, const std::string& effect) {
+    diagnostics.notes.emplace_back(
+        "on macOS, " + rule.key + " " + effect,
+        "if it is meant for Linux, put it under [linux." + rule.key.substr(0, rule.key.find('.')) + "]",
+        rule.position);
+  };
+  for (const GrantEntry& grant : common.grants) {
+    if (grant.kind == GrantKind::kScratch) note(grant.path.rule, "becomes hide");
+    if (grant.kind == GrantKind::kOverlay) note(grant.path.rule, "becomes read");
+  }
+  for (const auto& port : common.network.listen) note(port.rule, "is dropped");
+  for (const auto& [limit, setting] : common.options.limits) {
+    if (!binds_on_macos(limit)) note(setting.rule, "is an error");
+  }
+  if (is_on(common.options.nested)) note(common.options.nested->rule, "has no effect");
+}
+
 class Loader {
  public:
   Loader(const PolicyRequest& request, Diagnostics& diagnostics)
@@ -175,7 +194,9 @@ class Loader {
     const int index = static_cast<int>(policy_.origins.size());
     origin.scope.insert(index);
     policy_.origins.push_back(std::move(origin));
-    if (request_.system == System::kMacos) {
+    if (request_.system == System::kLinux && policy_.origins.back().kind != Origin::Kind::kBuiltin) {
+      note_less_on_macos(file.common, diagnostics_);
+    } else if (request_.system == System::kMacos) {
       for (const auto& port : std::exchange(file.common.network.listen, {})) {
         diagnostics_.warnings.emplace_back(
             "network.listen is dropped on macOS, where the LAN could reach the port",

@@ -62,7 +62,7 @@ void merge_layer(Policy& policy, Policy layer, int origin, int number, Diagnosti
     std::for_each((layer.*list).begin(), (layer.*list).end(), mark);
     append(policy.*list, layer.*list);
   }
-  for (const auto path : {&Policy::chdir, &Policy::bwrap}) {
+  for (const auto path : {&Policy::program, &Policy::chdir, &Policy::bwrap}) {
     if (layer.*path) mark(*(layer.*path));
     replace(policy.*path, layer.*path);
   }

@@ -21,6 +21,11 @@ enum class NetworkMode { kNone, kAllowlist, kHost };
 /// Sizes are in bytes, and times in milliseconds.
 enum class Limit { kTimeout, kCpu, kMemory, kFileSize, kTmpSize, kOpenFiles, kProcesses };
 
+/// The others can be ignored there, count all of the user's processes, or do not exist.
+inline bool binds_on_macos(Limit limit) {
+  return limit == Limit::kTimeout || limit == Limit::kFileSize || limit == Limit::kOpenFiles;
+}
+
 /// A policy file, a built-in policy or the flags.
 struct Origin {
   enum class Kind { kFile, kPipe, kBuiltin, kFlags };
@@ -104,6 +109,7 @@ struct Policy {
   std::vector<EnvRule> env;  ///< Once merged, the last one that matches a variable decides.
 
   Maybe<std::vector<std::string>> command;
+  std::optional<PathEntry> program;  ///< The command's first word, which may start with ~ or $.
   std::optional<PathEntry> chdir;
   std::vector<PathEntry> devices;
   std::optional<PathEntry> bwrap;

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "cli/flags.h"
+
+namespace sbx::cli {
+
+struct Subcommand {
+  const char* name;
+  const char* usage;
+  const char* summary;
+  std::vector<Flag> flags;
+  /// What follows the flags. A command ends the flags, and makes sbx's own failures exit 125.
+  enum class Operands { kNone, kOne, kAny, kCommand } operands;
+  int (*run)(const Arguments&);
+};
+
+// One file each.
+Subcommand run_command();
+Subcommand check_command();
+
+/// `sbx FILE ARGUMENTS…`.
+int run_policy_file(const std::vector<std::string>& words);
+
+/// Runs the command line `words`, prints any error, and returns the exit status.
+int dispatch(std::vector<std::string> words, const char* version);
+
+}  // namespace sbx::cli

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "bwrap/setup.h"
+#include "cli/resolution.h"
+#include "sidecar/services.h"
+
+// All that the commands need of the system that sbx was built for.
+namespace sbx::cli {
+
+/// Throws on a system that has no backend.
+System native_system();
+
+/// On another system than Linux, these two describe a current Linux host.
+BackendTraits choose_bwrap(bwrap::Host& host, const Plan& plan, const std::string& named,
+                           const Environment& environment);
+bwrap::Setup bwrap_setup(const Resolution& resolution, const Command& command);
+
+/// Starts the sidecar if one is needed, and replaces this process with the backend.
+[[noreturn]] void start(Resolution& resolution, const Command& command,
+                        const SidecarRequest& sidecar);
+
+/// Returns unless `words` are bwrap's call of the inner stage.
+void enter_stage_if_asked(const std::vector<std::string>& words);
+
+}  // namespace sbx::cli

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "plan/plan.h"
+
+namespace sbx {
+
+/// Adds a note for each thing that is valid but probably not meant, or dangerous. It costs more
+/// than a launch should, so only `check` calls it.
+void lint(const Policy& policy, const Plan& plan, const Environment& environment,
+          Diagnostics& diagnostics);
+
+}  // namespace sbx

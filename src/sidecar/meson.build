@@ -1,0 +1,5 @@
+sbx_sources += files('refusals.cpp', 'services.cpp')
+if is_linux
+  sbx_sources += files('call_watcher.cpp', 'inner_sockets.cpp', 'linux_sidecar.cpp', 'monitor.cpp',
+                       'placeholders.cpp')
+endif
