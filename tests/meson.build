@@ -6,11 +6,20 @@ endif
 # Tests are built on request, and without optimisation, which they would not earn back.
 test_target = {'build_by_default': false, 'override_options': ['optimization=0']}
 test_includes = include_directories('.')
-test_support = static_library('test-support', 'support/catch_main.cpp', dependencies: catch2,
-                              include_directories: test_includes, kwargs: test_target)
+test_support = static_library('test-support',
+  'support/catch_main.cpp', 'support/process.cpp', 'support/world.cpp',
+  dependencies: [catch2, dependency('boost', include_type: 'system')],
+  include_directories: test_includes, kwargs: test_target)
 test_dep = declare_dependency(link_whole: test_support, include_directories: test_includes,
                               dependencies: [catch2, dependency('threads')])
 
-if import('fs').exists('proxy/meson.build')
-  subdir('proxy')
+if is_linux
+  executable('older-kernel', 'support/older_kernel.cpp', dependencies: dependency('libseccomp'),
+             kwargs: test_target)
 endif
+
+foreach folder : ['proxy', 'property', 'unit', 'e2e']
+  if import('fs').exists(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach

@@ -13,7 +13,7 @@
 
 #include "base/text.h"
 #include "bwrap/arguments.h"
-#include "bwrap/seccomp.h"
+#include "bwrap/filters.h"
 #include "paths/resolver.h"
 
 namespace sbx::bwrap {

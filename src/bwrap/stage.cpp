@@ -11,7 +11,7 @@
 #include <csignal>
 
 #include "base/text.h"
-#include "bwrap/seccomp.h"
+#include "bwrap/filters.h"
 #include "bwrap/stage_mounts.h"
 #include "proxy/loopback.h"
 

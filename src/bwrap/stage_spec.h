@@ -7,7 +7,7 @@
 
 #include "bwrap/landlock.h"
 #include "bwrap/mounts.h"
-#include "plan/limits.h"
+#include "plan/resource_limits.h"
 
 namespace sbx::bwrap {
 

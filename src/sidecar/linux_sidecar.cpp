@@ -6,7 +6,7 @@
 #include <deque>
 #include <thread>
 
-#include "bwrap/seccomp.h"
+#include "bwrap/filters.h"
 #include "plan/network.h"
 #include "proxy/loopback.h"
 #include "sidecar/call_watcher.h"

@@ -1,4 +1,4 @@
-#include "plan/limits.h"
+#include "plan/resource_limits.h"
 
 #include <sys/resource.h>
 

@@ -1,4 +1,4 @@
-#include "bwrap/seccomp.h"
+#include "bwrap/filters.h"
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
