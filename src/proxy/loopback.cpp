@@ -1,6 +1,7 @@
 #include "proxy/loopback.h"
 
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 
 #include <string>
 
@@ -66,6 +67,13 @@ std::uint16_t port_of(int socket) {
   socklen_t size = sizeof address;
   checked(getsockname(socket, &address.any, &size), "find a socket's port");
   return ntohs(address.any.sa_family == AF_INET6 ? address.ipv6.sin6_port : address.ipv4.sin_port);
+}
+
+void avoid_pacing([[maybe_unused]] int socket) {
+#ifdef __linux__
+  constexpr std::string_view kAlwaysAllowed = "reno";
+  setsockopt(socket, IPPROTO_TCP, TCP_CONGESTION, kAlwaysAllowed.data(), kAlwaysAllowed.size());
+#endif
 }
 
 Fd connect_to_loopback(std::uint16_t port) {

@@ -18,6 +18,10 @@ Fd listen_on_loopback(std::uint16_t port, int family = AF_INET);
 /// The local port of a bound socket.
 std::uint16_t port_of(int socket);
 
+/// For a socket that will carry only loopback traffic, before it connects or accepts. Where BBR is
+/// the default, its pacing would cost more than half the speed, on a path that has no congestion.
+void avoid_pacing(int socket);
+
 /// A blocking connection to 127.0.0.1.
 Fd connect_to_loopback(std::uint16_t port);
 

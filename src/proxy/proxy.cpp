@@ -6,6 +6,7 @@
 #include <csignal>
 #include <list>
 
+#include "proxy/loopback.h"
 #include "proxy/session.h"
 
 namespace sbx {
@@ -75,6 +76,7 @@ class Proxy::Server {
   };
 
   void add_door(Fd listener, Service service) {
+    avoid_pacing(listener.get());
     Tcp::acceptor acceptor(context_, protocol_of(listener.get()), listener.get());
     listener.release();
     acceptor.non_blocking(true);

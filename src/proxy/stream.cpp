@@ -8,6 +8,7 @@
 #include <exception>
 
 #include "plan/network.h"
+#include "proxy/loopback.h"
 
 namespace sbx {
 namespace {
@@ -36,6 +37,7 @@ Stream::Stream(Tcp::socket socket) : socket_(std::move(socket)) {
 }
 
 Task<ErrorCode> Stream::connect(Address address, std::uint16_t port, Duration patience) {
+  if (is_loopback(address)) avoid_pacing(socket_.native_handle());
   const Deadline deadline(*this, patience);
   const Tcp::endpoint endpoint = endpoint_of(address, port);
   ErrorCode error;
