@@ -9,7 +9,7 @@ test_includes = include_directories('.')
 test_support = static_library('test-support',
   'support/catch_main.cpp', 'support/process.cpp', 'support/world.cpp',
   dependencies: [catch2, dependency('boost', include_type: 'system')],
-  include_directories: test_includes, kwargs: test_target)
+  include_directories: [test_includes, sbx_includes], kwargs: test_target)
 test_dep = declare_dependency(link_whole: test_support, include_directories: test_includes,
                               dependencies: [catch2, dependency('threads')])
 

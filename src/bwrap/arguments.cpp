@@ -10,7 +10,8 @@ using Kind = Mount::Kind;
 
 std::string octal(unsigned mode) {
   std::string digits;
-  for (int shift = 9; shift >= 0; shift -= 3) digits += static_cast<char>('0' + ((mode >> shift) & 7));
+  for (int shift = 9; shift >= 0; shift -= 3)
+    digits += static_cast<char>('0' + ((mode >> shift) & 7));
   return digits;
 }
 
@@ -33,7 +34,8 @@ Option option_for(const Mount& mount, const Plan& plan, const Host& host, const 
               "--tmp-overlay", path};
     case Kind::kTmpfs:
       if (const auto* size = plan.limit(Limit::kTmpSize)) {
-        return {"--perms", octal(mount.mode), "--size", std::to_string(size->value), "--tmpfs", path};
+        return {"--perms", octal(mount.mode), "--size", std::to_string(size->value), "--tmpfs",
+                path};
       }
       return {"--perms", octal(mount.mode), "--tmpfs", path};
     case Kind::kDev:
@@ -49,7 +51,8 @@ Option option_for(const Mount& mount, const Plan& plan, const Host& host, const 
     case Kind::kFolder:
       return {"--perms", octal(mount.mode), "--dir", path};
     case Kind::kFile:
-      return {"--perms", octal(mount.mode), "--file", std::to_string(fds.for_text(mount.source)), path};
+      return {"--perms", octal(mount.mode), "--file", std::to_string(fds.for_text(mount.source)),
+              path};
     case Kind::kFileOver:
       return {"--ro-bind-data", std::to_string(fds.for_text(mount.source)), path};
     case Kind::kLink:

@@ -35,8 +35,8 @@ Fd load_filter(Filter filter) {
   unsigned flags = SECCOMP_FILTER_FLAG_SPEC_ALLOW;
   if (filter == Filter::kTrace) flags |= SECCOMP_FILTER_FLAG_NEW_LISTENER;
   checked(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "give up new privileges");
-  const int result =
-      checked(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program), "load a seccomp filter");
+  const int result = checked(syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &program),
+                             "load a seccomp filter");
   return filter == Filter::kTrace ? Fd(result) : Fd();
 }
 

@@ -78,7 +78,9 @@ BackendTraits search(const Plan& plan, const Environment& environment) {
   for (const std::string& folder : search_path(environment, plan.project)) {
     const std::string path = join_path(folder, "bwrap");
     const Resolved file = disk.resolve(path);
-    const auto trusted = [&](const Link& link) { return only_root_can_change(disk, plan, link.path); };
+    const auto trusted = [&](const Link& link) {
+      return only_root_can_change(disk, plan, link.path);
+    };
     if (is_program(file) && only_root_can_change(disk, plan, file.path) &&
         std::all_of(file.links.begin(), file.links.end(), trusted)) {
       found.path = path;
@@ -129,7 +131,8 @@ Host probe_kernel() {
   host.landlock = landlock_abi();
   host.landlock_sockets = landlock_governs_sockets();
   // mount_setattr is the newest call that the stage needs; with no arguments it is only invalid.
-  const bool has_mount_calls = syscall(SYS_mount_setattr, -1, "", 0, nullptr, 0) != 0 && errno == EINVAL;
+  const bool has_mount_calls =
+      syscall(SYS_mount_setattr, -1, "", 0, nullptr, 0) != 0 && errno == EINVAL;
   host.stage_can_mount = has_mount_calls && !apparmor_restricts_namespaces();
   host.root = getuid() == 0;
   host.shared_proc = host.root && inside_sbx();

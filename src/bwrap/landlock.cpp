@@ -35,7 +35,8 @@ struct [[gnu::packed]] PathBeneath {
 };
 
 Fd make_ruleset(const RulesetAttributes& attributes) {
-  return Fd(static_cast<int>(syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0)));
+  return Fd(
+      static_cast<int>(syscall(SYS_landlock_create_ruleset, &attributes, sizeof attributes, 0)));
 }
 
 long allow(const Fd& ruleset, int fd, std::uint64_t rights) {
@@ -48,7 +49,8 @@ long allow(const Fd& ruleset, int fd, std::uint64_t rights) {
 
 void allow_path(const Fd& ruleset, const std::string& path, std::uint64_t rights) {
   const Fd place = open_without_links(path, O_PATH);
-  checked(place ? allow(ruleset, place.get(), rights) : -1, "add a Landlock rule for " + quote(path));
+  checked(place ? allow(ruleset, place.get(), rights) : -1,
+          "add a Landlock rule for " + quote(path));
 }
 
 }  // namespace

@@ -50,7 +50,8 @@ void replace_restricted_inputs(const Plan& plan, const std::vector<int>& kept) {
     off_t offset = 0;
     while (checked(sendfile(copy.get(), fd, &offset, 1 << 30), "copy a restricted input") > 0) {
     }
-    checked(fcntl(copy.get(), F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK), "seal a copy");
+    checked(fcntl(copy.get(), F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK),
+            "seal a copy");
     checked(lseek(copy.get(), lseek(fd, 0, SEEK_CUR), SEEK_SET) < 0 ? -1 : dup2(copy.get(), fd),
             "replace a restricted input");
   }
@@ -124,10 +125,11 @@ StageSpec spec_for(const Plan& plan, const Setup& setup, const Command& command)
 /// Root needs no capability to write these, and they act on the whole machine. bwrap covers bus,
 /// irq and sysrq-trigger by itself.
 void protect_proc_from_root(std::vector<Mount>& own) {
-  for (const char* name : {"acpi", "asound", "driver", "dynamic_debug", "fs", "latency_stats", "mtrr",
-                           "pressure", "scsi", "spl", "sys"}) {
+  for (const char* name : {"acpi", "asound", "driver", "dynamic_debug", "fs", "latency_stats",
+                           "mtrr", "pressure", "scsi", "spl", "sys"}) {
     const std::string path = join_path("/proc", name);
-    if (kind_of(path) != FileKind::kMissing) own.push_back({Kind::kBindReadOnly, path, path, 0, true});
+    if (kind_of(path) != FileKind::kMissing)
+      own.push_back({Kind::kBindReadOnly, path, path, 0, true});
   }
 }
 
@@ -166,12 +168,12 @@ void launch(const Plan& plan, const Host& host, Setup setup, const Command& comm
     if (!file) throw system_error("open " + quote(path) + " as it was checked");
     return file;
   };
-  const Descriptors descriptors{
-      [&](const std::string& path) { return pass(open_checked(path)); },
-      [&](const std::string& text) { return pass(memory_file(text)); },
-      [&] {
-        return pass(memory_file(filter_bytes(spec.nested ? Filter::kNestingCommand : Filter::kCommand)));
-      }};
+  const Descriptors descriptors{[&](const std::string& path) { return pass(open_checked(path)); },
+                                [&](const std::string& text) { return pass(memory_file(text)); },
+                                [&] {
+                                  return pass(memory_file(filter_bytes(
+                                      spec.nested ? Filter::kNestingCommand : Filter::kCommand)));
+                                }};
   std::vector<std::string> arguments{host.bwrap};
   for (Option& option : options_for(plan, host, setup, descriptors)) {
     std::move(option.begin(), option.end(), std::back_inserter(arguments));
@@ -197,8 +199,9 @@ void launch(const Plan& plan, const Host& host, Setup setup, const Command& comm
   }
   spec.keep_fds = kept;
   spec.mounts = std::move(setup.by_stage);
-  const auto split_at = command.arguments.begin() +
-                        static_cast<long>(std::min(command.arguments.size(), kMostCommandArguments));
+  const auto split_at =
+      command.arguments.begin() +
+      static_cast<long>(std::min(command.arguments.size(), kMostCommandArguments));
   spec.more_arguments.assign(split_at, command.arguments.end());
   prepare_signals(plan, host, spec);
 

@@ -102,10 +102,11 @@ void print_command_filters(const std::vector<uint32_t>& architectures) {
 
 void print_trace_filter(uint32_t architecture) {
   Filter filter(SCMP_ACT_ALLOW, {architecture}, SCMP_ACT_ALLOW);
-  filter.add(SCMP_ACT_NOTIFY,
-             "open openat openat2 creat execve chdir stat access faccessat faccessat2 mkdir mkdirat "
-             "mknod mknodat rmdir unlink unlinkat rename renameat renameat2 link linkat symlink "
-             "symlinkat truncate chmod fchmodat chown lchown fchownat connect bind");
+  filter.add(
+      SCMP_ACT_NOTIFY,
+      "open openat openat2 creat execve chdir stat access faccessat faccessat2 mkdir mkdirat "
+      "mknod mknodat rmdir unlink unlinkat rename renameat renameat2 link linkat symlink "
+      "symlinkat truncate chmod fchmodat chown lchown fchownat connect bind");
   filter.add(SCMP_ACT_NOTIFY, "newfstatat", {masked(3, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW, 0)});
   filter.add(SCMP_ACT_NOTIFY, "statx", {masked(2, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW, 0)});
   filter.print("kTrace");
@@ -114,14 +115,15 @@ void print_trace_filter(uint32_t architecture) {
 /// The sidecar opens no file, runs no program, and signals no process but the sandbox's.
 void print_sidecar_filters(uint32_t architecture) {
   Filter filter(kRefuse, {architecture}, kAbsent);
-  filter.add(SCMP_ACT_ALLOW,
-             "read readv write writev close exit exit_group brk mmap munmap mremap mprotect madvise "
-             "futex rseq set_robust_list rt_sigprocmask rt_sigaction rt_sigreturn restart_syscall "
-             "getpid gettid getuid getrandom clock_gettime gettimeofday clock_nanosleep sched_yield "
-             "poll ppoll epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2 timerfd_create "
-             "timerfd_settime pipe2 splice accept accept4 connect shutdown getsockname getpeername "
-             "getsockopt setsockopt sendto sendmsg recvfrom recvmsg waitid pidfd_send_signal "
-             "flock fchmod ftruncate fstat newfstatat");
+  filter.add(
+      SCMP_ACT_ALLOW,
+      "read readv write writev close exit exit_group brk mmap munmap mremap mprotect madvise "
+      "futex rseq set_robust_list rt_sigprocmask rt_sigaction rt_sigreturn restart_syscall "
+      "getpid gettid getuid getrandom clock_gettime gettimeofday clock_nanosleep sched_yield "
+      "poll ppoll epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2 timerfd_create "
+      "timerfd_settime pipe2 splice accept accept4 connect shutdown getsockname getpeername "
+      "getsockopt setsockopt sendto sendmsg recvfrom recvmsg waitid pidfd_send_signal "
+      "flock fchmod ftruncate fstat newfstatat");
   for (const scmp_datum_t family : {AF_INET, AF_INET6}) {
     filter.add(SCMP_ACT_ALLOW, "socket", {int_is(0, family)});
   }

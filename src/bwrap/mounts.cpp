@@ -57,9 +57,11 @@ class Builder {
       const bool exists = shows_host(around) && (around != View::kOverlay || !place.absent);
       open_frame({mask, path, "", 0, exists, !place.named}, view);
     } else if (view == View::kRead || (view == View::kOverlay && !is_folder)) {
-      const Kind kind = place.absent && around == View::kOverlay ? Kind::kMaskFolder : Kind::kBindReadOnly;
-      open_frame({kind, path, path, 0, shows_host(around) && kind == Kind::kBindReadOnly, !place.named},
-                 View::kRead);
+      const Kind kind =
+          place.absent && around == View::kOverlay ? Kind::kMaskFolder : Kind::kBindReadOnly;
+      open_frame(
+          {kind, path, path, 0, shows_host(around) && kind == Kind::kBindReadOnly, !place.named},
+          View::kRead);
     } else {
       open_frame({view == View::kWrite ? Kind::kBind : Kind::kOverlay, path, path}, view);
     }
@@ -106,7 +108,8 @@ class Builder {
   /// Nothing of the host's is there, so no mask is needed.
   void add_in_closed_folder(const std::string& path, const Place& place, View view) {
     const Frame& around = frames_.back();
-    if (around.view == View::kDenied && around.path == parent_of(path) && leads_to_opening(around.path)) {
+    if (around.view == View::kDenied && around.path == parent_of(path) &&
+        leads_to_opening(around.path)) {
       const bool is_folder = place.kind == FileKind::kFolder;
       if (!is_folder || !leads_to_opening(path)) {
         return emit({is_folder ? Kind::kFolder : Kind::kFile, path, "", 0, true});

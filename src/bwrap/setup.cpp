@@ -24,8 +24,9 @@ std::vector<std::string> landlock_gaps(const Plan& plan, const Host& host) {
   const bool nested = is_on(plan.options.nested);
   std::vector<std::string> gaps;
   if (nested || !host.landlock_sockets) {
-    gaps.emplace_back("a host socket is reachable if it is bound after the launch, by a relative "
-                      "name, or in another network namespace");
+    gaps.emplace_back(
+        "a host socket is reachable if it is bound after the launch, by a relative "
+        "name, or in another network namespace");
   }
   if (nested || !host.landlock_files()) {
     gaps.emplace_back("a readable host FIFO can be written, and so can a file given on stdin");
@@ -84,7 +85,8 @@ Setup set_up(const Plan& plan, const Host& host, const Command& command, std::ve
   own.push_back({Kind::kFolder, kWorkFolder, "", 0755});
   if (!command.shim_name.empty()) {
     own.push_back({Kind::kFile, folder + "/bin/" + command.shim_name, command.shim_script, 0555});
-    own.push_back({Kind::kFile, folder + "/wrapper", command.wrapper + '\0' + command.shim_name, 0444});
+    own.push_back(
+        {Kind::kFile, folder + "/wrapper", command.wrapper + '\0' + command.shim_name, 0444});
   }
   std::vector<Mount> mounts = mounts_for(plan, own);
   setup.pins = pins_for(plan, mounts);
@@ -106,8 +108,9 @@ Setup set_up(const Plan& plan, const Host& host, const Command& command, std::ve
 std::vector<std::string> weaknesses(const Plan& plan, const Host& host) {
   std::vector<std::string> all = landlock_gaps(plan, host);
   if (is_on(plan.options.nested)) {
-    all.emplace_back("from a namespace of its own, a command can move or delete a restricted path "
-                     "in a writable folder, and so expose it to the next run");
+    all.emplace_back(
+        "from a namespace of its own, a command can move or delete a restricted path "
+        "in a writable folder, and so expose it to the next run");
   }
   if (!host.stage_can_mount) {
     all.emplace_back("a link that leads to a restricted path can be replaced; the target is safe");

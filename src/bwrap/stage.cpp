@@ -115,7 +115,8 @@ void run_stage(int spec_fd, std::vector<std::string> arguments) {
   checked(chdir(spec.working_folder.c_str()), "enter " + quote(spec.working_folder));
   apply_landlock(spec.landlock, spec.keep_fds);
   for (const int fd : open_descriptors()) {
-    set_inherited(fd, std::find(spec.keep_fds.begin(), spec.keep_fds.end(), fd) != spec.keep_fds.end());
+    set_inherited(fd,
+                  std::find(spec.keep_fds.begin(), spec.keep_fds.end(), fd) != spec.keep_fds.end());
   }
   refuse_to_be_orphaned(spec.monitor);
   restore_signals(spec);

@@ -59,8 +59,9 @@ void attach(const Fd& copy, const Fd& point, const std::string& path) {
 
 void set_attributes(const Fd& mount, std::uint64_t attributes, unsigned flags = 0) {
   mount_attr change{.attr_set = attributes};
-  checked(syscall(SYS_mount_setattr, mount.get(), "", AT_EMPTY_PATH | flags, &change, sizeof change),
-          "make a mount read-only");
+  checked(
+      syscall(SYS_mount_setattr, mount.get(), "", AT_EMPTY_PATH | flags, &change, sizeof change),
+      "make a mount read-only");
 }
 
 /// The two things that are mounted over a path to close it, prepared in a tmpfs of their own.

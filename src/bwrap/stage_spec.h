@@ -23,9 +23,9 @@ struct Identity {
 struct Handover {
   // These two come once for 127.0.0.1, and again for ::1 where that exists.
   std::vector<std::uint16_t> ports;  ///< A listener for each.
-  std::uint16_t seed_port = 0;  ///< If not 0: a listener, and a fresh socket.
+  std::uint16_t seed_port = 0;       ///< If not 0: a listener, and a fresh socket.
 
-  bool trace = false;           ///< The descriptor on which system calls are announced.
+  bool trace = false;  ///< The descriptor on which system calls are announced.
 };
 
 /// Everything that the inner stage is told. It travels in a memory file, so that none of it, the

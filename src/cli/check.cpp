@@ -2,8 +2,8 @@
 
 #include "base/json.h"
 #include "cli/commands.h"
-#include "cli/native.h"
 #include "cli/output.h"
+#include "cli/run.h"
 #include "plan/lint.h"
 
 namespace sbx::cli {
@@ -26,7 +26,7 @@ int check(const Arguments& arguments) {
   Resolution resolution = resolve(arguments);
   Diagnostics& found = resolution.diagnostics;
   if (resolution.planned) {
-    found.attempt({}, [&] { bwrap_setup(resolution, {}); });
+    found.attempt({}, [&] { describe_backend(resolution, {}); });
     lint(resolution.policy, resolution.plan, resolution.environment, found);
   }
   found.warnings.insert(found.warnings.end(), found.notes.begin(), found.notes.end());

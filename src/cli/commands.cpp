@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/native.h"
 #include "cli/output.h"
+#include "cli/probe.h"
 #include "proxy/proxy_command.h"
 
 namespace sbx::cli {
@@ -12,7 +13,10 @@ namespace {
 
 using Operands = Subcommand::Operands;
 
-std::vector<Subcommand> subcommands() { return {run_command(), check_command()}; }
+std::vector<Subcommand> subcommands() {
+  return {run_command(),  trace_command(),  check_command(), explain_command(), doctor_command(),
+          init_command(), import_command(), wrap_command(),  list_command()};
+}
 
 std::string overview() {
   std::string text =
@@ -24,7 +28,8 @@ std::string overview() {
   for (const Subcommand& command : subcommands()) {
     text += "  " + padded(command.name, 10) + command.summary + "\n";
   }
-  return text + "\nExample: sbx run -- make test\nSee `sbx COMMAND --help`, sbx(1) and sbx-policy(5).\n";
+  return text +
+         "\nExample: sbx run -- make test\nSee `sbx COMMAND --help`, sbx(1) and sbx-policy(5).\n";
 }
 
 int run_subcommand(Subcommand command, const std::vector<std::string>& words) {
@@ -63,7 +68,8 @@ int choose_and_run(std::vector<std::string> words, const char* version) {
     return kExitUsage;
   }
   // Linux passes all of a #! line's words as one.
-  if (const auto line = split(words[0], " \t\r"); line.size() > 1 && (line[0] == "run" || line[0] == "trace")) {
+  if (const auto line = split(words[0], " \t\r");
+      line.size() > 1 && (line[0] == "run" || line[0] == "trace")) {
     words.erase(words.begin());
     words.insert(words.begin(), line.begin(), line.end());
   }
@@ -74,12 +80,14 @@ int choose_and_run(std::vector<std::string> words, const char* version) {
     return 0;
   }
   if (first == "--connect" && words.size() == 3) return run_proxy_command(words[1], words[2]);
+  if (first == "--probe") return answer_probes();
   std::vector<std::string> names;
   for (Subcommand& command : subcommands()) {
     if (first == command.name) return run_subcommand(std::move(command), words);
     names.emplace_back(command.name);
   }
-  if (first.find('/') != std::string::npos || first.ends_with(".toml")) return run_policy_file(words);
+  if (first.find('/') != std::string::npos || first.ends_with(".toml"))
+    return run_policy_file(words);
   const std::string nearest = closest(first, names);
   throw usage_error("unknown command " + quote(first),
                     nearest.empty() ? "to run a program, use `sbx run -- PROGRAM`; see `sbx --help`"

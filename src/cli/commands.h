@@ -19,7 +19,14 @@ struct Subcommand {
 
 // One file each.
 Subcommand run_command();
+Subcommand trace_command();
 Subcommand check_command();
+Subcommand explain_command();
+Subcommand doctor_command();
+Subcommand init_command();
+Subcommand import_command();
+Subcommand wrap_command();
+Subcommand list_command();
 
 /// `sbx FILE ARGUMENTS…`.
 int run_policy_file(const std::vector<std::string>& words);

@@ -25,7 +25,8 @@ size_t end_of_flags(const std::vector<Flag>& flags, const std::vector<std::strin
   return std::min(i, words.size());
 }
 
-std::vector<po::option> parse(const std::vector<Flag>& flags, const std::vector<std::string>& words) {
+std::vector<po::option> parse(const std::vector<Flag>& flags,
+                              const std::vector<std::string>& words) {
   po::options_description description;
   std::vector<std::string> names;
   for (const Flag& flag : flags) {
@@ -65,7 +66,8 @@ std::vector<std::string> Arguments::values(std::string_view name) const {
 
 Arguments parse_flags(const std::vector<Flag>& flags, const std::vector<std::string>& words,
                       bool stop_at_operand) {
-  auto rest = stop_at_operand ? words.begin() + static_cast<long>(end_of_flags(flags, words)) : words.end();
+  auto rest =
+      stop_at_operand ? words.begin() + static_cast<long>(end_of_flags(flags, words)) : words.end();
   Arguments arguments;
   for (const po::option& option : parse(flags, {words.begin(), rest})) {
     const std::string& name = option.string_key;

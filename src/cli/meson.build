@@ -1,7 +1,14 @@
-sbx_sources += files('check.cpp', 'commands.cpp', 'flags.cpp', 'output.cpp',
-                     'resolution.cpp', 'run.cpp')
-sbx_deps += dependency('boost', modules: ['program_options'], static: link_static or is_macos,
-                       include_type: 'system')
+sbx_sources += files('advice.cpp', 'check.cpp', 'commands.cpp', 'doctor.cpp', 'explain.cpp',
+                     'flags.cpp', 'import.cpp', 'init.cpp', 'list.cpp', 'output.cpp',
+                     'overview.cpp', 'probe.cpp', 'resolution.cpp', 'run.cpp', 'subprocess.cpp',
+                     'suggestion.cpp', 'trace.cpp', 'wrap.cpp')
 if is_linux
   sbx_sources += files('native_linux.cpp')
+elif is_macos
+  sbx_sources += files('native_macos.cpp', 'native_without_bwrap.cpp')
+else
+  sbx_sources += files('native_unsupported.cpp', 'native_without_bwrap.cpp')
 endif
+
+sbx_deps += dependency('boost', version: '>= 1.75', modules: ['program_options'],
+                       static: link_static or is_macos, include_type: 'system')

@@ -18,6 +18,9 @@ BackendTraits choose_bwrap(bwrap::Host& host, const Plan& plan, const std::strin
                            const Environment& environment);
 bwrap::Setup bwrap_setup(const Resolution& resolution, const Command& command);
 
+/// Why no sandbox can start here, if that can be told without trying.
+std::optional<Error> native_obstacle();
+
 /// Starts the sidecar if one is needed, and replaces this process with the backend.
 [[noreturn]] void start(Resolution& resolution, const Command& command,
                         const SidecarRequest& sidecar);

@@ -20,13 +20,16 @@ bwrap::Setup bwrap_setup(const Resolution& resolution, const Command& command) {
   return bwrap::set_up_here(resolution.plan, resolution.host, command);
 }
 
+std::optional<Error> native_obstacle() { return bwrap::host_obstacle(); }
+
 void start(Resolution& resolution, const Command& command, const SidecarRequest& sidecar) {
   Plan& plan = resolution.plan;
   if (std::optional<Error> obstacle = bwrap::host_obstacle()) throw Error(std::move(*obstacle));
   bwrap::Setup setup = bwrap_setup(resolution, command);
   const std::vector<int> kept = select_descriptors(plan);
   if (mode_of(plan.network) == NetworkMode::kAllowlist) {
-    for (auto& [name, value] : proxy_variables(bwrap::proxy_port(plan), "", plan.sbx, plan.environment)) {
+    for (auto& [name, value] :
+         proxy_variables(bwrap::proxy_port(plan), "", plan.sbx, plan.environment)) {
       plan.environment[name] = value;
     }
   }

@@ -48,6 +48,13 @@ std::string path_entry(const Plan& plan, const std::string& path) {
   return string_literal(text);
 }
 
+std::string key_line(const std::string& key, const std::vector<std::string>& entries) {
+  constexpr size_t kWidth = 90;
+  if (entries.empty()) return "";
+  const std::string line = key + " = [" + join(entries, ", ") + "]\n";
+  return line.size() <= kWidth ? line : key + " = [\n  " + join(entries, ",\n  ") + ",\n]\n";
+}
+
 std::string rule_json(const Rule* rule) {
   if (rule == nullptr) return json::kNull;
   return json::object({{"file", json::string(rule->position.source->name)},

@@ -41,6 +41,9 @@ std::string short_path(const Plan& plan, const std::string& path);
 /// The same as a TOML string, with its wildcards escaped.
 std::string path_entry(const Plan& plan, const std::string& path);
 
+/// "KEY = [ENTRIES]" as TOML lines, or "" if there are no entries.
+std::string key_line(const std::string& key, const std::vector<std::string>& entries);
+
 /// {"file", "line", "key", "entry"}, or null.
 std::string rule_json(const Rule* rule);
 

@@ -6,28 +6,10 @@
 #include "cli/native.h"
 #include "cli/output.h"
 #include "plan/network.h"
+#include "seatbelt/launch.h"
 
 namespace sbx::cli {
 namespace {
-
-std::vector<FlagValue> flag_values(const Arguments& arguments) {
-  static const std::map<std::string, std::pair<const char*, const char*>> keys{
-      {"read", {"filesystem", "read"}},  {"write", {"filesystem", "write"}},
-      {"hide", {"filesystem", "hide"}},  {"deny-write", {"filesystem", "deny_write"}},
-      {"deny", {"filesystem", "deny"}},  {"allow-host", {"network", "allow"}},
-      {"net", {"network", "mode"}},      {"timeout", {"limits", "timeout"}},
-      {"chdir", {"run", "chdir"}},       {"bwrap", {"linux", "bwrap"}},
-      {"env", {"env", "keep"}}};
-  std::vector<FlagValue> values;
-  for (const auto& [flag, value] : arguments.flags) {
-    const auto key = keys.find(flag);
-    if (key == keys.end()) continue;
-    values.push_back({key->second.first, key->second.second, value});
-    if (flag == "env" && value.find('=') != std::string::npos) values.back().key = "set";
-    if (flag == "chdir" || flag == "bwrap") values.back().value = escape_pattern(value);
-  }
-  return values;
-}
 
 void announce_slow_scan(const Rule& pattern) {
   if (isatty(STDERR_FILENO) != 1) return;
@@ -54,6 +36,25 @@ std::vector<Flag> policy_flags(std::vector<Flag> more) {
       {"bwrap", 0, "PATH", "the bubblewrap to use"}};
   flags.insert(flags.end(), more.begin(), more.end());
   return flags;
+}
+
+std::vector<FlagValue> flag_values(const Arguments& arguments) {
+  static const std::map<std::string, std::pair<const char*, const char*>> keys{
+      {"read", {"filesystem", "read"}}, {"write", {"filesystem", "write"}},
+      {"hide", {"filesystem", "hide"}}, {"deny-write", {"filesystem", "deny_write"}},
+      {"deny", {"filesystem", "deny"}}, {"allow-host", {"network", "allow"}},
+      {"net", {"network", "mode"}},     {"timeout", {"limits", "timeout"}},
+      {"chdir", {"run", "chdir"}},      {"bwrap", {"linux", "bwrap"}},
+      {"env", {"env", "keep"}}};
+  std::vector<FlagValue> values;
+  for (const auto& [flag, value] : arguments.flags) {
+    const auto key = keys.find(flag);
+    if (key == keys.end()) continue;
+    values.push_back({key->second.first, key->second.second, value});
+    if (flag == "env" && value.find('=') != std::string::npos) values.back().key = "set";
+    if (flag == "chdir" || flag == "bwrap") values.back().value = escape_pattern(value);
+  }
+  return values;
 }
 
 System target_system(const Arguments& arguments) {
@@ -89,7 +90,7 @@ Resolution resolve(const Arguments& arguments, const Purpose& purpose) {
 
   const auto choose = [&](const Plan& plan, const std::string& named) -> BackendTraits {
     if (system == System::kMacos) {
-      return {.path = "/usr/bin/sandbox-exec", .no_overlay = "macOS has no overlays"};
+      return {.path = seatbelt::kSandboxExec, .no_overlay = "macOS has no overlays"};
     }
     try {
       return choose_bwrap(result.host, plan, named, result.environment);

@@ -12,6 +12,8 @@ namespace sbx::cli {
 /// The flags of every command that takes a policy, followed by `more`.
 std::vector<Flag> policy_flags(std::vector<Flag> more);
 
+std::vector<FlagValue> flag_values(const Arguments& arguments);
+
 /// What the policy flags come to on this host. Every command starts from one of these.
 struct Resolution {
   Environment environment;

@@ -11,6 +11,7 @@
 #include "cli/native.h"
 #include "cli/output.h"
 #include "paths/resolver.h"
+#include "seatbelt/profile.h"
 
 namespace sbx::cli {
 namespace {
@@ -23,7 +24,8 @@ std::string shebang_script(const Arguments& arguments) {
   for (size_t i = first; i < std::min(line.size(), first + kMostInterpreterWords); ++i) {
     if (line[i].find('/') == std::string::npos || kind_of(line[i]) == FileKind::kOther) continue;
     const std::string text = read_file(line[i], 512).value_or("");
-    const std::string own_words = "sbx " + join({line.begin(), line.begin() + static_cast<long>(i)}, " ");
+    const std::string own_words =
+        "sbx " + join({line.begin(), line.begin() + static_cast<long>(i)}, " ");
     if (text.starts_with("#!") &&
         join(split(text.substr(0, text.find('\n')), " \t\r"), " ").ends_with(own_words)) {
       return join_path(current_folder(), line[i]);
@@ -51,10 +53,10 @@ int run(const Arguments& arguments) {
   auto [resolution, command] = prepare_launch(arguments, false);
   const Plan& plan = resolution.plan;
   if (arguments.has("dry-run")) {
-    print(bwrap::describe_launch(plan, resolution.host, bwrap_setup(resolution, command), command));
+    print(describe_backend(resolution, command));
     return 0;
   }
-  const Fd net_log = open_output(arguments, "net-log", plan, O_APPEND);
+  const Fd net_log = open_output(arguments, "net-log", plan);
   start(resolution, command, {resolution.environment, net_log.get()});
 }
 
@@ -75,15 +77,24 @@ Launch prepare_launch(const Arguments& arguments, bool traces) {
     words.insert(words.begin(), {"/bin/sh", "-c", arguments.value("command")});
   }
   if (words.empty()) words = resolution.plan.command;
-  if (words.empty() && arguments.has("dry-run")) return {std::move(resolution), {"COMMAND", {"COMMAND"}}};
-  if (words.empty()) throw usage_error("no command is given", "sbx run [FLAGS] -- COMMAND, or -c STRING");
+  if (words.empty() && arguments.has("dry-run"))
+    return {std::move(resolution), {"COMMAND", {"COMMAND"}}};
+  if (words.empty())
+    throw usage_error("no command is given", "sbx run [FLAGS] -- COMMAND, or -c STRING");
   // Another system's programs are not here to be found.
   const bool foreign = arguments.has("target") && resolution.plan.system != native_system();
-  Command command = foreign ? Command{words[0], words} : find_command(resolution.plan, words, script);
+  Command command =
+      foreign ? Command{words[0], words} : find_command(resolution.plan, words, script);
   return {std::move(resolution), std::move(command)};
 }
 
-Fd open_output(const Arguments& arguments, const char* flag, const Plan& plan, int mode) {
+std::string describe_backend(const Resolution& resolution, const Command& command) {
+  if (resolution.plan.system == System::kMacos) return seatbelt::profile_for(resolution.plan, {});
+  return bwrap::describe_launch(resolution.plan, resolution.host, bwrap_setup(resolution, command),
+                                command);
+}
+
+Fd open_output(const Arguments& arguments, const char* flag, const Plan& plan) {
   if (!arguments.has(flag)) return {};
   const std::string path = join_path(current_folder(), arguments.value(flag));
   const Resolved target = Resolver().resolve(path);
@@ -91,9 +102,10 @@ Fd open_output(const Arguments& arguments, const char* flag, const Plan& plan, i
   for (const Link& link : target.links) {
     is_stream = is_stream || is_within(link.path, "/proc");
     if (is_within(link.path, "/proc") || is_within(link.path, "/dev")) continue;
-    if (is_within(link.path, plan.project) || plan.access.verdict(link.path).grant->access == Access::kWrite) {
-      throw Error("the link " + quote(link.path) + " leads --" + flag + " to " + quote(target.path) +
-                      ", and a command could have planted it",
+    if (is_within(link.path, plan.project) ||
+        plan.access.verdict(link.path).grant->access == Access::kWrite) {
+      throw Error("the link " + quote(link.path) + " leads --" + flag + " to " +
+                      quote(target.path) + ", and a command could have planted it",
                   "remove the link, or name its target");
     }
   }
@@ -101,16 +113,16 @@ Fd open_output(const Arguments& arguments, const char* flag, const Plan& plan, i
     throw Error(quote(path) + " is one of this run's policies", "name another file");
   }
   // O_NONBLOCK: a planted FIFO must not hang the launch.
-  const int flags = O_WRONLY | O_NOCTTY | O_CLOEXEC;
-  Fd file = is_stream ? Fd(open(path.c_str(), flags | O_APPEND))
-                      : open_without_links(target.path, flags | O_CREAT | O_NONBLOCK | mode, 0666);
+  const int flags = O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC;
+  Fd file = is_stream ? Fd(open(path.c_str(), flags))
+                      : open_without_links(target.path, flags | O_CREAT | O_NONBLOCK, 0666);
   if (!file) throw system_error("open " + quote(path) + " for --" + flag);
   struct stat status{};
   if (!is_stream && fstat(file.get(), &status) == 0 && status.st_nlink > 1) {
     throw Error(quote(path) + " has a second hard link, which a command could have made",
                 "remove it, or name another file");
   }
-  fcntl(file.get(), F_SETFL, is_stream ? O_APPEND : mode);
+  fcntl(file.get(), F_SETFL, O_APPEND);
   return file;
 }
 
@@ -130,13 +142,14 @@ int run_policy_file(const std::vector<std::string>& words) {
 }
 
 Subcommand run_command() {
-  return {"run",
-          "[FLAGS] [--] COMMAND [ARGUMENTS...]",
-          "Run a command in the sandbox",
-          launch_flags({{"dry-run", 0, nullptr, "print what the backend would get, and change nothing"},
-                        {"target", 0, "linux|macos", "with --dry-run: the system to print for"}}),
-          Subcommand::Operands::kCommand,
-          run};
+  return {
+      "run",
+      "[FLAGS] [--] COMMAND [ARGUMENTS...]",
+      "Run a command in the sandbox",
+      launch_flags({{"dry-run", 0, nullptr, "print what the backend would get, and change nothing"},
+                    {"target", 0, "linux|macos", "with --dry-run: the system to print for"}}),
+      Subcommand::Operands::kCommand,
+      run};
 }
 
 }  // namespace sbx::cli

@@ -17,8 +17,11 @@ struct Launch {
 
 Launch prepare_launch(const Arguments& arguments, bool traces);
 
-/// Opens the file that `flag` names, through no link that a command could have planted. Returns
-/// none if the flag was not given.
-Fd open_output(const Arguments& arguments, const char* flag, const Plan& plan, int mode);
+/// What the backend would get. Throws if it could not enforce the plan.
+std::string describe_backend(const Resolution& resolution, const Command& command);
+
+/// Opens the file that `flag` names for appending, through no link that a command could have
+/// planted. Returns none if the flag was not given.
+Fd open_output(const Arguments& arguments, const char* flag, const Plan& plan);
 
 }  // namespace sbx::cli

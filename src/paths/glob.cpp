@@ -76,7 +76,8 @@ Glob::Glob(std::string_view source, bool covers_spelling)
     char letter = rest[0];
     rest.remove_prefix(1);
     if (letter == '*') {
-      if (tokens_.empty() || tokens_.back().kind != Kind::kAnyRun) tokens_.push_back({Kind::kAnyRun});
+      if (tokens_.empty() || tokens_.back().kind != Kind::kAnyRun)
+        tokens_.push_back({Kind::kAnyRun});
     } else if (letter == '?') {
       tokens_.push_back({.kind = Kind::kClass, .negated = true});
     } else if (letter == '[') {

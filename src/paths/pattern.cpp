@@ -15,7 +15,8 @@ Pattern parse_pattern(std::string_view text, const std::string& folder, bool cov
       pattern.base = join_path(pattern.base, glob.spelling());
     } else if (glob.spelling() == "..") {
       throw Error("'..' cannot follow a wildcard", "name the folder before the wildcard");
-    } else if (!glob.is_any_depth() || pattern.tail.empty() || !pattern.tail.back().is_any_depth()) {
+    } else if (!glob.is_any_depth() || pattern.tail.empty() ||
+               !pattern.tail.back().is_any_depth()) {
       pattern.tail.push_back(std::move(glob));
     }
   }

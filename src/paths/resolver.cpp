@@ -3,6 +3,9 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdlib>
 
 #include "base/text.h"
 #include "paths/path.h"
@@ -57,6 +60,20 @@ Resolved Resolver::walk(const std::string& absolute_path, bool follow_last) {
     push(target);
   }
   result.kind = status(result.path).kind;
+#ifdef __APPLE__
+  // A name may be typed in another case or Unicode form, or through the data volume's firmlinks.
+  const std::string known =
+      nearest_existing(result.kind == FileKind::kLink ? parent_of(result.path) : result.path);
+  std::array<char, PATH_MAX> stored{};
+  if (known != "/" && realpath(known.c_str(), stored.data()) != nullptr) {
+    constexpr std::string_view kDataVolume = "/System/Volumes/Data/";
+    result.path.replace(0, known.size(), stored.data());
+    if (result.path.starts_with(kDataVolume) &&
+        kind_of(stored.data() + kDataVolume.size() - 1) != FileKind::kMissing) {
+      result.path.erase(0, kDataVolume.size() - 1);
+    }
+  }
+#endif
   return result;
 }
 

@@ -74,10 +74,10 @@ class Scanner {
     work(SIZE_MAX);
     for (std::thread& helper : helpers) helper.join();
     if (files_ > options_.most_files) {
-      throw Error("the patterns need a scan of more than " + std::to_string(options_.most_files) +
-                      " files",
-                  "run in a smaller project, anchor the patterns, or except a large folder: "
-                  "\"!big/\"");
+      throw Error(
+          "the patterns need a scan of more than " + std::to_string(options_.most_files) + " files",
+          "run in a smaller project, anchor the patterns, or except a large folder: "
+          "\"!big/\"");
     }
     std::sort(found_.begin(), found_.end(),
               [](const Found& a, const Found& b) { return PathOrder()(a.path, b.path); });

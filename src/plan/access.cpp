@@ -47,8 +47,8 @@ void AccessRules::cover(size_t restriction, Pattern pattern) {
 bool AccessRules::may_cancel(size_t exception, size_t entry) const {
   const Restriction& later = restrictions_[exception];
   const Restriction& earlier = restrictions_[entry];
-  return exception > entry && later.exception && !earlier.exception &&
-         later.kind == earlier.kind && later.scope.contains(earlier.origin);
+  return exception > entry && later.exception && !earlier.exception && later.kind == earlier.kind &&
+         later.scope.contains(earlier.origin);
 }
 
 bool AccessRules::cancels(Match exception, Match entry) const {

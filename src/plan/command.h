@@ -8,7 +8,7 @@
 namespace sbx {
 
 struct Command {
-  std::string program;  ///< An absolute path.
+  std::string program;                 ///< An absolute path.
   std::vector<std::string> arguments;  ///< The first is the name that the program was called by.
 
   /// If the run came through a wrapper that PATH would find again: its real path and its name, and

@@ -30,7 +30,8 @@ class GitRules {
         open(common, root_writable);
       } else if (root_writable) {
         planner_.diagnostics.notes.emplace_back(
-            quote(dot_git) + " names a git directory that does not point back, so it gains no access",
+            quote(dot_git) +
+                " names a git directory that does not point back, so it gains no access",
             "run `git worktree repair`, or grant that directory yourself");
       }
       if (common.empty()) common = own;
@@ -162,7 +163,8 @@ class GitRules {
 
   /// A submodule's name may hold slashes, so its git directory can be at any depth.
   void protect_submodules(const std::string& folder, int depth) {
-    if (depth > 2 * kDeepestNesting || planner_.disk.status(folder).kind != FileKind::kFolder) return;
+    if (depth > 2 * kDeepestNesting || planner_.disk.status(folder).kind != FileKind::kFolder)
+      return;
     for (const std::string& name : list_folder(folder)) {
       const std::string path = join_path(folder, name);
       if (planner_.disk.status(join_path(path, "config")).kind != FileKind::kFile) {

@@ -44,7 +44,8 @@ std::vector<GitSetting> parse_git_config(std::string_view text) {
   while (!(text = trim(text)).empty()) {
     if (text[0] == '[') {
       section = lowercase(text.substr(1, text.find_first_of(" .]\n") - 1));
-      for (bool quoted = false; !text.empty() && (quoted || text[0] != ']'); text.remove_prefix(1)) {
+      for (bool quoted = false; !text.empty() && (quoted || text[0] != ']');
+           text.remove_prefix(1)) {
         quoted = quoted != (text[0] == '"');
       }
       if (!text.empty()) text.remove_prefix(1);

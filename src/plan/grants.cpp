@@ -157,9 +157,9 @@ class GrantResolver {
     }
     if (plan_.system != System::kLinux || !is_kernel_interface(path)) return true;
     if (kind != GrantKind::kRead && kind != GrantKind::kWrite) {
-      throw Error("the sandbox has its own /dev and /proc, which " + entry.rule.key +
-                      " cannot change",
-                  "remove the entry");
+      throw Error(
+          "the sandbox has its own /dev and /proc, which " + entry.rule.key + " cannot change",
+          "remove the entry");
     }
     planner_.diagnostics.warnings.emplace_back(
         "the sandbox has its own /dev and /proc, so the grant on " + quote(path) + " adds nothing",

@@ -45,11 +45,14 @@ class Linter {
       const Verdict verdict = plan_.access.verdict(grant->path);
       const bool wants_write = grant->access != Access::kRead;
       if (verdict.deny != nullptr || (wants_write && verdict.deny_write != nullptr)) {
-        warn(*grant->rule, "the grant on " + quote(grant->path) + " is voided by " + describe(*verdict.rule()),
+        warn(*grant->rule,
+             "the grant on " + quote(grant->path) + " is voided by " + describe(*verdict.rule()),
              "a restriction always wins: remove one, or add an exception after the restriction");
-      } else if (grant->access == Access::kWrite && disk_.status(grant->path).kind == FileKind::kFile &&
+      } else if (grant->access == Access::kWrite &&
+                 disk_.status(grant->path).kind == FileKind::kFile &&
                  !plan_.access.verdict(parent_of(grant->path)).write()) {
-        warn(*grant->rule, quote(grant->path) + " is a single file, so saving it by rename will fail",
+        warn(*grant->rule,
+             quote(grant->path) + " is a single file, so saving it by rename will fail",
              "most editors and tools save that way: grant its folder if they must");
       }
     }
@@ -63,15 +66,15 @@ class Linter {
     for (const std::string& folder : folders) {
       warn_if_writable(folder, "is on PATH", "a program planted there would later run outside");
     }
-    for (const char* name : {".profile", ".bashrc", ".bash_profile", ".bash_login", ".zshrc", ".zshenv",
-                             ".zprofile", ".config/fish/config.fish"}) {
+    for (const char* name : {".profile", ".bashrc", ".bash_profile", ".bash_login", ".zshrc",
+                             ".zshenv", ".zprofile", ".config/fish/config.fish"}) {
       if (plan_.home.empty()) break;
       warn_if_writable(disk_.resolve(join_path(plan_.home, name)).path, "is a shell start-up file",
                        "your next shell would run what is put there");
     }
     for (const auto& [path, rule] : plan_.sockets) {
-      for (const char* mark : {"docker", "podman", "containerd", "crio", "libvirt", "lxd", "incus", "dbus",
-                               "/bus", "systemd", "tmux", "screen", "X11", "WSL"}) {
+      for (const char* mark : {"docker", "podman", "containerd", "crio", "libvirt", "lxd", "incus",
+                               "dbus", "/bus", "systemd", "tmux", "screen", "X11", "WSL"}) {
         if (path.find(mark) == std::string::npos) continue;
         warn(rule, "whoever can use " + quote(path) + " can run programs outside the sandbox",
              "leave it out unless the command is trusted with the whole host");
@@ -85,12 +88,14 @@ class Linter {
       const Verdict verdict = plan_.access.verdict(path);
       if (verdict.deny == nullptr && verdict.deny_write == nullptr) continue;
       if (place.kind == FileKind::kFile && disk_.status(path).hard_links > 1) {
-        warn(*verdict.rule(), quote(path) + " has another hard link, which this rule does not cover",
+        warn(*verdict.rule(),
+             quote(path) + " has another hard link, which this rule does not cover",
              "find it with `find -samefile`, and remove or restrict it");
       }
       if (place.kind == FileKind::kLink && disk_.resolve(path).kind == FileKind::kFolder &&
           plan_.access.verdict(disk_.resolve(path).path).rule() != verdict.rule()) {
-        warn(*verdict.rule(), quote(path) + " is a link to a folder, which a pattern does not follow",
+        warn(*verdict.rule(),
+             quote(path) + " is a link to a folder, which a pattern does not follow",
              "name the link, or the folder, by its path");
       }
     }
@@ -109,35 +114,45 @@ class Linter {
     for (const std::string& file : {plan_.home + "/.gitconfig", common + "/config"}) {
       for (const auto& [key, value] : parse_git_config(read_file(file).value_or(""))) {
         if (key == "extensions.objectformat" && value == "sha256") hash_size = 32;
-        if (key == "core.excludesfile") excludes = value.starts_with("~/") ? plan_.home + value.substr(1) : value;
+        if (key == "core.excludesfile")
+          excludes = value.starts_with("~/") ? plan_.home + value.substr(1) : value;
       }
     }
     PathSet tracked;
-    for (const std::string& path : paths_in_git_index(read_file(git + "/index", 1 << 30).value_or(""), hash_size)) {
+    for (const std::string& path :
+         paths_in_git_index(read_file(git + "/index", 1 << 30).value_or(""), hash_size)) {
       tracked.insert(join_path(root, path));
     }
-    const std::string base_rules = read_file(excludes).value_or("") + "\n" + read_file(common + "/info/exclude").value_or("");
+    const std::string base_rules =
+        read_file(excludes).value_or("") + "\n" + read_file(common + "/info/exclude").value_or("");
     for (const auto& [path, place] : plan_.places) {
       const Restriction* deny = plan_.access.verdict(path).deny;
-      if (deny == nullptr || place.absent || place.kind == FileKind::kLink || path == root || !is_within(path, root) ||
-          is_within(path, root + "/.git") || !plan_.access.verdict(parent_of(path)).reads_host()) {
+      if (deny == nullptr || place.absent || place.kind == FileKind::kLink || path == root ||
+          !is_within(path, root) || is_within(path, root + "/.git") ||
+          !plan_.access.verdict(parent_of(path)).reads_host()) {
         continue;
       }
-      if (const auto first = tracked.lower_bound(path); first != tracked.end() && is_within(*first, path)) {
-        warn(deny->rule, "git tracks the denied " + quote(path) + ", so it stays readable in history",
+      if (const auto first = tracked.lower_bound(path);
+          first != tracked.end() && is_within(*first, path)) {
+        warn(deny->rule,
+             "git tracks the denied " + quote(path) + ", so it stays readable in history",
              "untrack it and replace the secret, or deny \"./.git\" too");
       } else if (!is_ignored(root, base_rules, path, place.kind == FileKind::kFolder)) {
-        warn(deny->rule, "git does not ignore the denied " + quote(path) + ", so `git add -A` will trip on it",
+        warn(deny->rule,
+             "git does not ignore the denied " + quote(path) + ", so `git add -A` will trip on it",
              "add it to .gitignore");
       }
     }
   }
 
  private:
-  static bool is_built_in(const Rule& rule) { return rule.position.source->name.starts_with("builtin:"); }
+  static bool is_built_in(const Rule& rule) {
+    return rule.position.source->name.starts_with("builtin:");
+  }
 
   [[nodiscard]] bool is_optional(const Restriction& restriction) const {
-    const auto& entries = restriction.kind == Restriction::Kind::kDeny ? policy_.deny : policy_.deny_write;
+    const auto& entries =
+        restriction.kind == Restriction::Kind::kDeny ? policy_.deny : policy_.deny_write;
     return std::any_of(entries.begin(), entries.end(), [&](const PathEntry& entry) {
       return entry.optional && entry.rule.entry == restriction.rule.entry;
     });
@@ -145,16 +160,19 @@ class Linter {
 
   [[nodiscard]] bool spares_a_folder(size_t exception) const {
     return std::any_of(plan_.places.begin(), plan_.places.end(), [&](const auto& place) {
-      if (place.second.kind != FileKind::kFolder || !plan_.access.verdict(place.first).read()) return false;
+      if (place.second.kind != FileKind::kFolder || !plan_.access.verdict(place.first).read())
+        return false;
       const PatternSet::Cursor cursor = plan_.access.patterns().at(place.first);
       const PatternSet::Match here{static_cast<int>(exception), cursor.depth};
       return std::count(cursor.matches.begin(), cursor.matches.end(), here) > 0 &&
-             plan_.access.patterns().any_pending(
-                 cursor, [&](int id) { return plan_.access.may_cancel(exception, static_cast<size_t>(id)); });
+             plan_.access.patterns().any_pending(cursor, [&](int id) {
+               return plan_.access.may_cancel(exception, static_cast<size_t>(id));
+             });
     });
   }
 
-  static bool is_ignored(const std::string& root, const std::string& base_rules, const std::string& path, bool is_folder) {
+  static bool is_ignored(const std::string& root, const std::string& base_rules,
+                         const std::string& path, bool is_folder) {
     if (path == root) return false;
     if (is_ignored(root, base_rules, parent_of(path), true)) return true;
     bool ignored = is_ignored_by(base_rules, path.substr(root.size() + 1), is_folder, false);

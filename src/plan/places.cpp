@@ -72,9 +72,8 @@ void mark_neighbours_of_openings(Planner& planner, const PathSet& openings) {
 }
 
 void pin_ancestors(Plan& plan, const std::string& path) {
-  for (std::string folder = parent_of(path);
-       folder != "/" && !plan.pinned.contains(folder) &&
-       plan.access.verdict(parent_of(folder)).writes_host();
+  for (std::string folder = parent_of(path); folder != "/" && !plan.pinned.contains(folder) &&
+                                             plan.access.verdict(parent_of(folder)).writes_host();
        folder = parent_of(folder)) {
     plan.pinned[folder] = FileKind::kFolder;
   }

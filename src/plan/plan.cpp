@@ -112,6 +112,15 @@ void expand_command(Planner& planner) {
 
 }  // namespace
 
+Verdict Plan::verdict_in_force(const std::string& path) const {
+  const Verdict written = access.verdict(path);
+  if (system != System::kLinux) return written;
+  std::string place = path;
+  while (!places.contains(place)) place = parent_of(place);
+  const Verdict placed = access.verdict(place);
+  return placed.read() == written.read() && placed.write() == written.write() ? written : placed;
+}
+
 const Setting<std::uint64_t>* Plan::limit(Limit which) const {
   const auto found = options.limits.find(which);
   return found == options.limits.end() ? nullptr : &found->second;
@@ -128,7 +137,10 @@ Plan make_plan(const Policy& policy, const PlanRequest& request, Diagnostics& di
   plan.sbx = own_executable();
   plan.network = policy.network;
   plan.options = policy.options;
-  if (policy.git) plan.git = policy.git->value;
+  if (policy.git) {
+    plan.git = policy.git->value;
+    plan.git_rule = policy.git->rule;
+  }
   for (const std::string& file : policy.files) {
     plan.policy_files.push_back(planner.disk.resolve(file).path);
   }

@@ -14,9 +14,18 @@ namespace sbx {
 /// A path at which the verdict may differ from its parent's.
 struct Place {
   FileKind kind;
-  bool named = false;  ///< A rule spells it out. If not, a scan came upon it.
+  bool named = false;   ///< A rule spells it out. If not, a scan came upon it.
   bool absent = false;  ///< Not on the host: it is held, or only the sandbox could have it.
 };
+
+/// A missing path that the command must not create.
+struct Hold {
+  Rule rule;
+  std::string existing;  ///< The deepest folder above it that exists.
+};
+
+/// The source of sbx's own rules, such as the protection of a policy file.
+inline constexpr const char* kOwnSource = "builtin:sbx";
 
 /// A grant with a wildcard. Each path that it matches now is also a grant of its own.
 struct GrantPattern {
@@ -32,7 +41,7 @@ struct Plan {
   std::string project;
   std::string home;  ///< "" if there is none.
   std::string working_folder;
-  std::string temp_folder;  ///< On Linux: a private folder that the command can write.
+  std::string temp_folder;              ///< On Linux: a private folder that the command can write.
   std::vector<std::string> work_trees;  ///< Those around the project, nearest first.
   std::vector<std::string> policy_files;
   std::string sbx;
@@ -46,9 +55,10 @@ struct Plan {
   PathMap<std::string> links;
   /// Writable paths that must keep their names, or the next run would miss a restricted one.
   PathMap<FileKind> pinned;
-  PathMap<Rule> held;  ///< Missing paths that the command must not create.
-  PathSet to_create;   ///< Folders to make before the launch.
+  PathMap<Hold> held;
+  PathSet to_create;  ///< Folders to make before the launch.
   GitMode git = GitMode::kCommit;
+  std::optional<Rule> git_rule;
 
   NetworkPolicy network;
   PathMap<Rule> sockets;
@@ -56,11 +66,15 @@ struct Plan {
 
   Environment environment;
   std::vector<std::string> removed_variables;
+  std::set<std::string> set_variables;
   /// Variables to point at a folder of their own in the run's temp folder.
   std::vector<std::string> temp_variables;
   std::vector<std::string> command;  ///< From run.command.
   Options options;
 
+  /// As access.verdict, but for a path that is made after the launch: on Linux no rule that was
+  /// not placed at launch applies to it.
+  [[nodiscard]] Verdict verdict_in_force(const std::string& path) const;
   [[nodiscard]] const Setting<std::uint64_t>* limit(Limit which) const;
   [[nodiscard]] bool dies_with_parent() const;
 };

@@ -97,7 +97,7 @@ void Planner::note(const Rule& rule, std::string message, std::string fix) {
 }
 
 Rule own_rule(std::string key, std::string entry) {
-  static const auto source = std::make_shared<const Source>(Source{"builtin:sbx"});
+  static const auto source = std::make_shared<const Source>(Source{kOwnSource});
   return {{source}, std::move(key), std::move(entry)};
 }
 

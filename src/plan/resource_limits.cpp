@@ -2,6 +2,10 @@
 
 #include <sys/resource.h>
 
+#ifdef __APPLE__
+#include <sys/sysctl.h>
+#endif
+
 #include <algorithm>
 #include <map>
 
@@ -24,14 +28,23 @@ std::vector<ResourceLimit> resource_limits(const Plan& plan) {
     const bool is_time = limit == Limit::kCpu;
     const std::uint64_t soft = is_time ? (setting->value + 999) / 1000 : setting->value;
     limits.push_back({resource, std::min<std::uint64_t>(soft, current.rlim_max),
-                      std::min<std::uint64_t>(soft + (is_time ? 1 : 0), current.rlim_max)});
+                      std::min<std::uint64_t>(soft + (is_time ? 1 : 0), current.rlim_max), limit});
   }
   return limits;
 }
 
 void apply_limits(const std::vector<ResourceLimit>& limits) {
   for (const ResourceLimit& limit : limits) {
-    const rlimit values{limit.soft, limit.hard};
+    rlimit values{limit.soft, limit.hard};
+#ifdef __APPLE__
+    // No process there can have more than this open, and setrlimit refuses to be told more.
+    int most = 0;
+    size_t size = sizeof most;
+    if (limit.resource == RLIMIT_NOFILE &&
+        sysctlbyname("kern.maxfilesperproc", &most, &size, nullptr, 0) == 0) {
+      values.rlim_cur = values.rlim_max = std::min<rlim_t>(limit.soft, most);
+    }
+#endif
     checked(setrlimit(limit.resource, &values), "set a limit");
   }
 }

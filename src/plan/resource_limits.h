@@ -11,6 +11,7 @@ struct ResourceLimit {
   int resource;
   std::uint64_t soft;
   std::uint64_t hard;
+  Limit limit{};
 };
 
 /// The plan's limits as setrlimit takes them. Where the caller's own is lower, that one stays.

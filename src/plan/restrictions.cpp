@@ -36,7 +36,9 @@ class RestrictionResolver {
 
   void add_own(Kind kind, const Protection& protection) {
     const Resolved target = disk_.resolve(protection.path);
-    const auto writable = [&](const Link& link) { return access_.verdict(link.path).writes_host(); };
+    const auto writable = [&](const Link& link) {
+      return access_.verdict(link.path).writes_host();
+    };
     const bool in_reach = kind == Kind::kDeny ? access_.verdict(target.path).reads_host()
                                               : access_.verdict(target.path).writes_host();
     if (!in_reach && std::none_of(target.links.begin(), target.links.end(), writable)) {
@@ -52,16 +54,15 @@ class RestrictionResolver {
   /// Only now that every exception is known can it be said which links and holds count.
   void resolve() {
     for (const Named& named : named_) settle(named);
-    const ScanOptions options{
-        [&](const std::string& folder, const PatternSet::Cursor& cursor) {
-          return access_.worth_scanning(folder, cursor);
-        },
-        [&](const std::string& folder) {
-          const Restriction* cause = scanning_for(folder);
-          if (cause != nullptr && planner_.request.on_slow_scan) {
-            planner_.request.on_slow_scan(cause->rule);
-          }
-        }};
+    const ScanOptions options{[&](const std::string& folder, const PatternSet::Cursor& cursor) {
+                                return access_.worth_scanning(folder, cursor);
+                              },
+                              [&](const std::string& folder) {
+                                const Restriction* cause = scanning_for(folder);
+                                if (cause != nullptr && planner_.request.on_slow_scan) {
+                                  planner_.request.on_slow_scan(cause->rule);
+                                }
+                              }};
     for (const Found& found : scan(access_.patterns(), options)) {
       found.unlisted ? close(found.path, scanning_for(found.path)) : add_found(found);
     }
@@ -149,8 +150,8 @@ class RestrictionResolver {
   }
 
   void settle(const Named& named) {
-    const FileKind kind = plan_.to_create.contains(named.path) ? FileKind::kFolder
-                                                               : disk_.status(named.path).kind;
+    const FileKind kind =
+        plan_.to_create.contains(named.path) ? FileKind::kFolder : disk_.status(named.path).kind;
     if (kind == FileKind::kLink) {
       if (stands_on(named.restriction, named.path)) follow(named, true);
     } else if (kind != FileKind::kMissing) {
@@ -162,7 +163,8 @@ class RestrictionResolver {
 
   void follow(const Named& link, bool even_to_folder) {
     const Resolved target = disk_.resolve(link.path);
-    if (!even_to_folder && (target.kind == FileKind::kFolder || target.kind == FileKind::kMissing)) {
+    if (!even_to_folder &&
+        (target.kind == FileKind::kFolder || target.kind == FileKind::kMissing)) {
       return;
     }
     pin(target.links);
@@ -189,7 +191,7 @@ class RestrictionResolver {
     } else if (access(existing.c_str(), W_OK) == 0 || errno == ENOENT ||
                (errno == EACCES && disk_.status(existing).owner == getuid()) ||
                parent.grant->path.size() > existing.size()) {
-      plan_.held.emplace(named.path, restriction.rule);
+      plan_.held.emplace(named.path, Hold{restriction.rule, existing});
       plan_.places[named.path] = {FileKind::kFolder, true, true};
     }
   }
@@ -252,7 +254,8 @@ void add_restrictions(Planner& planner, const BackendTraits& backend) {
   }
   protections.push_back({planner.plan.sbx, "sbx"});
   protections.push_back({backend.path, "backend"});
-  for (const std::string& path : backend.also_protect) protections.push_back({path, "backend", true});
+  for (const std::string& path : backend.also_protect)
+    protections.push_back({path, "backend", true});
 
   // sbx's own come first, so that where a written entry also applies, that one is reported.
   RestrictionResolver resolver(planner);

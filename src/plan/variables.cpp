@@ -10,7 +10,7 @@ namespace {
 
 /// What passes under `inherit = false`.
 bool is_essential(std::string_view name) {
-  constexpr std::array kNames{"PATH", "HOME",     "USER", "LOGNAME", "SHELL",  "TERM",    "PWD",
+  constexpr std::array kNames{"PATH", "HOME",     "USER", "LOGNAME", "SHELL",     "TERM",    "PWD",
                               "LANG", "LANGUAGE", "TZ",   "TMPDIR",  "COLORTERM", "NO_COLOR"};
   return name.starts_with("LC_") || std::find(kNames.begin(), kNames.end(), name) != kNames.end();
 }
@@ -41,7 +41,8 @@ void filter_variables(Planner& planner) {
   const bool inherit = !planner.policy.inherit_env || planner.policy.inherit_env->value;
   std::vector<Glob> globs;
   for (const EnvRule& rule : rules) {
-    globs.emplace_back(rule.action == EnvRule::Action::kSet ? escape_pattern(rule.name) : rule.name);
+    globs.emplace_back(rule.action == EnvRule::Action::kSet ? escape_pattern(rule.name)
+                                                            : rule.name);
   }
   const auto last_rule_for = [&](const std::string& name) -> const EnvRule* {
     for (size_t i = rules.size(); i-- > 0;) {
@@ -65,6 +66,8 @@ void filter_variables(Planner& planner) {
   for (const EnvRule& rule : rules) {
     if (rule.action != EnvRule::Action::kSet || last_rule_for(rule.name) != &rule) continue;
     plan.environment[rule.name] = rule.value;
+    plan.set_variables.insert(rule.name);
+    std::erase(plan.removed_variables, rule.name);
     std::erase(plan.temp_variables, rule.name);
   }
 }

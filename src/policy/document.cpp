@@ -18,36 +18,6 @@ namespace {
 using SourcePointer = std::shared_ptr<const Source>;
 constexpr size_t kNowhere = std::string_view::npos;
 
-Position position_at(const SourcePointer& source, size_t offset) {
-  Position position{source, 1, 1};
-  for (const char byte : std::string_view(source->text).substr(0, offset)) {
-    if (byte == '\n') position = {source, position.line + 1, 0};
-    if ((byte & 0xC0) != 0x80) ++position.column;
-  }
-  return position;
-}
-
-void check_encoding(const SourcePointer& source) {
-  const std::string_view text = source->text;
-  const size_t nul = text.find('\0');
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
-      (nul < 2 && text.size() > nul + 2 && text[nul + 2] == '\0')) {
-    throw Error("the file is UTF-16", "save it as UTF-8",
-                {std::make_shared<Source>(Source{source->name}), 1, 1});
-  }
-  if (nul != kNowhere) {
-    throw Error("the file holds a NUL byte", "remove it: a policy is UTF-8 text",
-                position_at(source, nul));
-  }
-  for (size_t offset = 0; offset < text.size();) {
-    const Character next = first_character(text.substr(offset));
-    if (!next.valid) {
-      throw Error("this is not UTF-8", "save the file as UTF-8", position_at(source, offset));
-    }
-    offset += next.size;
-  }
-}
-
 /// The offset of the last character of the string that opens at `start`.
 size_t end_of_string(std::string_view text, size_t start) {
   const char mark = text[start];
@@ -151,6 +121,36 @@ std::string fix_for(std::string_view problem) {
 }
 
 }  // namespace
+
+Position position_at(const SourcePointer& source, size_t offset) {
+  Position position{source, 1, 1};
+  for (const char byte : std::string_view(source->text).substr(0, offset)) {
+    if (byte == '\n') position = {source, position.line + 1, 0};
+    if ((byte & 0xC0) != 0x80) ++position.column;
+  }
+  return position;
+}
+
+void check_encoding(const SourcePointer& source) {
+  const std::string_view text = source->text;
+  const size_t nul = text.find('\0');
+  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF") ||
+      (nul < 2 && text.size() > nul + 2 && text[nul + 2] == '\0')) {
+    throw Error("the file is UTF-16", "save it as UTF-8",
+                {std::make_shared<Source>(Source{source->name}), 1, 1});
+  }
+  if (nul != kNowhere) {
+    throw Error("the file holds a NUL byte", "remove it: a policy is UTF-8 text",
+                position_at(source, nul));
+  }
+  for (size_t offset = 0; offset < text.size();) {
+    const Character next = first_character(text.substr(offset));
+    if (!next.valid) {
+      throw Error("this is not UTF-8", "save the file as UTF-8", position_at(source, offset));
+    }
+    offset += next.size;
+  }
+}
 
 Value parse_document(std::string name, std::string text) {
   if (text.size() > kLargestPolicy) {

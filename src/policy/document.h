@@ -23,6 +23,11 @@ struct Value {
   Position key_position;
 };
 
+Position position_at(const std::shared_ptr<const Source>& source, size_t offset);
+
+/// Refuses what is not UTF-8 text, and says what it is instead.
+void check_encoding(const std::shared_ptr<const Source>& source);
+
 /// The file's top table. Names the usual mishaps of editors, and bounds size and depth.
 Value parse_document(std::string name, std::string text);
 

@@ -23,19 +23,19 @@ void read_grants(const Field& field, Policy& layer) {
   field.each([&](const Field& item) { layer.grants.push_back({kKind, item.path(options)}); });
 }
 
-template <std::vector<PathEntry> Policy::*kList>
+template <std::vector<PathEntry> Policy::* kList>
 void read_paths(const Field& field, Policy& layer) {
   field.each([&](const Field& item) { (layer.*kList).push_back(item.path({"optional"})); });
 }
 
-template <List<HostPattern> NetworkPolicy::*kList>
+template <List<HostPattern> NetworkPolicy::* kList>
 void read_hosts(const Field& field, Policy& layer) {
   field.each([&](const Field& item) {
     (layer.network.*kList).push_back({parse_host_pattern(item.string()), item.rule()});
   });
 }
 
-template <List<std::uint16_t> NetworkPolicy::*kList>
+template <List<std::uint16_t> NetworkPolicy::* kList>
 void read_ports(const Field& field, Policy& layer) {
   field.each([&](const Field& item) {
     const auto port = static_cast<std::uint16_t>(parse_count(item.quantity(), 1, 65535));
@@ -71,7 +71,9 @@ void read_assignments(const Field& field, Policy& layer) {
       check_variable_name(member.key);
       const bool is_word =
           member.type == Value::Type::kInteger || member.type == Value::Type::kBoolean;
-      layer.env.push_back({EnvRule::Action::kSet, member.key, is_word ? member.text : item.string(),
+      layer.env.push_back({EnvRule::Action::kSet,
+                           member.key,
+                           is_word ? member.text : item.string(),
                            {member.key_position, field.key, member.key}});
     });
   }
@@ -84,7 +86,7 @@ void read_limit(const Field& field, Policy& layer) {
   layer.options.limits[kLimit] = {kParse(field.quantity()), field.rule()};
 }
 
-template <Maybe<bool> Options::*kFlag>
+template <Maybe<bool> Options::* kFlag>
 void read_switch(const Field& field, Policy& layer) {
   layer.options.*kFlag = {field.boolean(), field.rule()};
 }
@@ -125,13 +127,13 @@ void read_keep_fds(const Field& field, Policy& layer) {
   });
 }
 
-template <List<std::string> Options::*kList>
+template <List<std::string> Options::* kList>
 void read_strings(const Field& field, Policy& layer) {
   field.each(
       [&](const Field& item) { (layer.options.*kList).push_back({item.string(), item.rule()}); });
 }
 
-template <std::optional<PathEntry> Policy::*kPath>
+template <std::optional<PathEntry> Policy::* kPath>
 void read_one_path(const Field& field, Policy& layer) {
   layer.*kPath = field.path();
 }

@@ -43,7 +43,7 @@ Value flags_document(const std::vector<FlagValue>& flags) {
       member_of(member_of(table, flag.key, Type::kTable), flag.value.substr(0, equals),
                 Type::kString)
           .text = flag.value.substr(equals + 1);
-    } else if (flag.table == "filesystem" || flag.key == "allow" || flag.key == "keep") {
+    } else if (is_list_flag(flag)) {
       member_of(table, flag.key, Type::kArray)
           .items.push_back({Type::kString, flag.value, {}, document.position});
     } else {
@@ -56,10 +56,10 @@ Value flags_document(const std::vector<FlagValue>& flags) {
 /// Notes the rules for both systems that mean less on macOS.
 void note_less_on_macos(const Policy& common, Diagnostics& diagnostics) {
   const auto note = [&](const Rule& rule, const std::string& effect) {
-    diagnostics.notes.emplace_back(
-        "on macOS, " + rule.key + " " + effect,
-        "if it is meant for Linux, put it under [linux." + rule.key.substr(0, rule.key.find('.')) + "]",
-        rule.position);
+    diagnostics.notes.emplace_back("on macOS, " + rule.key + " " + effect,
+                                   "if it is meant for Linux, put it under [linux." +
+                                       rule.key.substr(0, rule.key.find('.')) + "]",
+                                   rule.position);
   };
   for (const GrantEntry& grant : common.grants) {
     if (grant.kind == GrantKind::kScratch) note(grant.path.rule, "becomes hide");
@@ -78,13 +78,7 @@ class Loader {
       : request_(request), diagnostics_(diagnostics) {}
 
   Policy load() {
-    std::vector<std::string> names = request_.policies;
-    if (std::all_of(names.begin(), names.end(), [](const std::string& name) {
-          return find_builtin(name) != nullptr && find_builtin(name)->is_add_on();
-        })) {
-      names.insert(names.begin(), "default");
-    }
-    for (const std::string& name : names) {
+    for (const std::string& name : with_default_policy(request_.policies)) {
       diagnostics_.attempt({}, [&] { include(locate(name, request_.current_folder, "")); });
     }
     Origin flags{Origin::Kind::kFlags};
@@ -137,7 +131,8 @@ class Loader {
     // Through /dev/stdin or /dev/fd, the path that counts is that of the file behind it.
     const Resolved real = resolver_.resolve(located.origin.path);
     located.identity = real.path;
-    if (S_ISREG(status.st_mode) && real.kind == FileKind::kFile && !is_within(real.path, "/dev/fd")) {
+    if (S_ISREG(status.st_mode) && real.kind == FileKind::kFile &&
+        !is_within(real.path, "/dev/fd")) {
       located.origin.folder = parent_of(real.path);
     } else {
       located.origin.kind = Origin::Kind::kPipe;
@@ -172,8 +167,8 @@ class Loader {
     PolicyFile file;
     // A file that fails still counts as loaded, so that it is reported once.
     diagnostics_.attempt({}, [&] {
-      file = read_policy_file(parse_document(located.name, read_text(located)),
-                              located.origin.kind, budget_, diagnostics_);
+      file = read_policy_file(parse_document(located.name, read_text(located)), located.origin.kind,
+                              budget_, diagnostics_);
     });
     chain_.push_back(located.identity);
     const std::string shown_folder = located.name.substr(0, located.name.rfind('/') + 1);
@@ -194,7 +189,8 @@ class Loader {
     const int index = static_cast<int>(policy_.origins.size());
     origin.scope.insert(index);
     policy_.origins.push_back(std::move(origin));
-    if (request_.system == System::kLinux && policy_.origins.back().kind != Origin::Kind::kBuiltin) {
+    if (request_.system == System::kLinux &&
+        policy_.origins.back().kind != Origin::Kind::kBuiltin) {
       note_less_on_macos(file.common, diagnostics_);
     } else if (request_.system == System::kMacos) {
       for (const auto& port : std::exchange(file.common.network.listen, {})) {
@@ -219,6 +215,19 @@ class Loader {
 };
 
 }  // namespace
+
+bool is_list_flag(const FlagValue& flag) {
+  return flag.table == "filesystem" || flag.key == "allow" || flag.key == "keep";
+}
+
+std::vector<std::string> with_default_policy(std::vector<std::string> names) {
+  if (std::all_of(names.begin(), names.end(), [](const std::string& name) {
+        return find_builtin(name) != nullptr && find_builtin(name)->is_add_on();
+      })) {
+    names.insert(names.begin(), "default");
+  }
+  return names;
+}
 
 Policy load_policy(const PolicyRequest& request, Diagnostics& diagnostics) {
   return Loader(request, diagnostics).load();

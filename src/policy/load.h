@@ -15,6 +15,12 @@ struct FlagValue {
   std::string value;  ///< For env.set, NAME=VALUE.
 };
 
+/// Whether the flag adds to a list. If not, it replaces a value.
+bool is_list_flag(const FlagValue& flag);
+
+/// `names`, after "default" if they are all add-ons or there are none.
+std::vector<std::string> with_default_policy(std::vector<std::string> names);
+
 struct PolicyRequest {
   std::vector<std::string> policies;  ///< Names and files, as given to --policy.
   std::vector<FlagValue> flags;

@@ -48,9 +48,9 @@ class Expander {
   void expand_variable(int depth, Expansion& result) {
     constexpr int kDeepestFallback = 8;
     const bool braced = take("${") || !take("$");
-    const std::string name(rest_.substr(
-        0, rest_.find_first_not_of(
-               "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789")));
+    const std::string name(
+        rest_.substr(0, rest_.find_first_not_of(
+                            "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789")));
     take(name);
     std::optional<Expansion> fallback;
     if (braced && depth < kDeepestFallback && take(":-")) fallback = expand(depth + 1);

@@ -44,7 +44,7 @@ struct PathEntry {
   bool optional = false;
   bool create = false;
   std::string fallback_env;  ///< A variable to point at a temp folder if an overlay is not made.
-  int origin = 0;  ///< An index into Policy::origins.
+  int origin = 0;            ///< An index into Policy::origins.
   int layer = 0;
 };
 

@@ -21,7 +21,8 @@ bool is_common_table(const std::string& name) {
 Error unknown_in(const std::string& table, const Value& member) {
   std::vector<std::string> known;
   if (table.empty()) known = {"version", "description", "extends", "linux", "macos"};
-  if (!is_common_table(table)) known.insert(known.end(), kCommonTables.begin(), kCommonTables.end());
+  if (!is_common_table(table))
+    known.insert(known.end(), kCommonTables.begin(), kCommonTables.end());
   std::string home;
   for (const Key& key : policy_keys()) {
     if (table == key.table) known.emplace_back(key.name);
@@ -70,7 +71,8 @@ void read_top_key(const Field& field, PolicyFile& file) {
 /// Comes first: the keys of a newer format would only give misleading errors.
 void check_version(const Value& version) {
   const bool is_number = version.type == Value::Type::kInteger && version.text[0] > '0';
-  if (!is_number) throw Error("version takes a whole number", "write version = 1", version.position);
+  if (!is_number)
+    throw Error("version takes a whole number", "write version = 1", version.position);
   if (parse_count(version.text, 1, UINT64_MAX) > kNewestVersion) {
     throw Error("the policy is format version " + version.text + ", and this sbx reads version 1",
                 "upgrade sbx", version.position);

@@ -24,7 +24,18 @@ namespace {
 
 using Kind = Refusal::Kind;
 
-enum class Use { kLook, kRead, kOpen, kOpenHow, kWrite, kCreateFile, kCreate, kMakeFolder, kRemove, kReplace };
+enum class Use {
+  kLook,
+  kRead,
+  kOpen,
+  kOpenHow,
+  kWrite,
+  kCreateFile,
+  kCreate,
+  kMakeFolder,
+  kRemove,
+  kReplace
+};
 
 /// One path among a call's arguments. `folder` is the argument that it is relative to, or -1.
 struct Operand {
@@ -63,7 +74,8 @@ const std::multimap<long, Operand>& operands() {
 class Watcher {
  public:
   Watcher(const Plan& plan, RefusalLog& refusals) : plan_(plan), refusals_(refusals) {
-    for (const std::uint16_t port : forwarded_ports(plan, plan.network.connect)) own_ports_.insert(port);
+    for (const std::uint16_t port : forwarded_ports(plan, plan.network.connect))
+      own_ports_.insert(port);
     own_ports_.insert(bwrap::proxy_port(plan));
   }
 
@@ -82,7 +94,8 @@ class Watcher {
         if (use == Use::kOpenHow) peek(flags, &flags, sizeof flags);
         use = use_of_open(flags);
       }
-      const int folder = operand.folder < 0 ? AT_FDCWD : static_cast<int>(arguments[operand.folder]);
+      const int folder =
+          operand.folder < 0 ? AT_FDCWD : static_cast<int>(arguments[operand.folder]);
       judge(use, absolute(folder, peek_string(arguments[operand.path])));
     }
   }
@@ -97,7 +110,8 @@ class Watcher {
   size_t peek(std::uint64_t address, void* data, size_t size) const {
     const iovec here{data, size};
     const iovec there{reinterpret_cast<void*>(address), size};  // NOLINT(performance-no-int-to-ptr)
-    return static_cast<size_t>(std::max<ssize_t>(process_vm_readv(pid_, &here, 1, &there, 1, 0), 0));
+    return static_cast<size_t>(
+        std::max<ssize_t>(process_vm_readv(pid_, &here, 1, &there, 1, 0), 0));
   }
 
   [[nodiscard]] std::string peek_string(std::uint64_t address) const {
@@ -115,7 +129,8 @@ class Watcher {
 
   [[nodiscard]] std::string absolute(int folder, const std::string& path) const {
     if (path.empty() || path.starts_with('/')) return path;
-    const std::string base = read_link(in_process(folder == AT_FDCWD ? "cwd" : "fd/" + std::to_string(folder)));
+    const std::string base =
+        read_link(in_process(folder == AT_FDCWD ? "cwd" : "fd/" + std::to_string(folder)));
     return base.starts_with('/') ? join_path(base, path) : "";
   }
 
@@ -130,7 +145,7 @@ class Watcher {
     Resolver disk;
     const Resolved file = use >= Use::kCreate ? disk.locate(path) : disk.resolve(path);
     if (is_within(file.path, "/proc") || is_within(file.path, "/dev")) return;
-    const Verdict verdict = plan_.access.verdict(file.path);
+    const Verdict verdict = plan_.verdict_in_force(file.path);
     const bool exists = file.kind != FileKind::kMissing;
     if (use <= Use::kRead || (use == Use::kMakeFolder && exists && !verdict.write())) {
       // An empty scratch folder is what was asked for, and a stat of a masked file succeeds.
@@ -146,7 +161,7 @@ class Watcher {
     const std::string folder = parent_of(file.path);
     const bool fails_anyway = disk.status(folder).kind != FileKind::kFolder ||
                               (use == Use::kRemove ? !exists : exists && use != Use::kReplace);
-    if (fails_anyway || (verdict.write() && plan_.access.verdict(folder).write() &&
+    if (fails_anyway || (verdict.write() && plan_.verdict_in_force(folder).write() &&
                          !plan_.pinned.contains(file.path))) {
       return;
     }
@@ -163,7 +178,8 @@ class Watcher {
     } address{.bytes = {}};
     peek(pointer, &address, std::min<size_t>(size, sizeof(sockaddr_un)));
     if (address.any.sa_family == AF_UNIX) {
-      return observe_unix(binds, absolute(AT_FDCWD, &address.bytes[offsetof(sockaddr_un, sun_path)]));
+      return observe_unix(binds,
+                          absolute(AT_FDCWD, &address.bytes[offsetof(sockaddr_un, sun_path)]));
     }
     Address ip{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xFF, 0xFF};
     if (address.any.sa_family == AF_INET) {
@@ -209,7 +225,8 @@ class Watcher {
 }  // namespace
 
 void watch_calls(const Fd& calls, const Plan& plan, RefusalLog& refusals) {
-  // Since Linux 6.6, this runs the watcher on the caller's core, without a trip through the scheduler.
+  // Since Linux 6.6, this runs the watcher on the caller's core, without a trip through the
+  // scheduler.
   constexpr unsigned long kSetFlags = SECCOMP_IOW(4, __u64);
   ioctl(calls.get(), kSetFlags, 1UL);
   Watcher watcher(plan, refusals);

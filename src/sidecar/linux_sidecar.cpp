@@ -59,10 +59,11 @@ class Sidecar {
     bool running = monitor_.run_until_readable(stage.get());
     if (running && take_handover(receive_descriptors(stage.get()))) {
       // Before the first byte from the command, and before any thread, so that it binds them all.
-      bwrap::load_filter(handover_.trace ? bwrap::Filter::kTracingSidecar : bwrap::Filter::kSidecar);
+      bwrap::load_filter(handover_.trace ? bwrap::Filter::kTracingSidecar
+                                         : bwrap::Filter::kSidecar);
       if (proxy_) threads.emplace_back([this] { proxy_->run(); });
       if (calls_) threads.emplace_back([this] { watch_calls(calls_, plan_, refusals_); });
-      write_all(stage.get(), "+");
+      announce_ready(stage.get());
     }
     while (running) running = monitor_.run_until_readable(-1);
     monitor_.end_sandbox();
@@ -78,7 +79,8 @@ class Sidecar {
   /// In the order that bwrap::Handover gives.
   bool take_handover(std::vector<Fd> received) {
     if (received.size() < 2) return false;
-    std::deque<Fd> fds(std::make_move_iterator(received.begin()), std::make_move_iterator(received.end()));
+    std::deque<Fd> fds(std::make_move_iterator(received.begin()),
+                       std::make_move_iterator(received.end()));
     const auto next = [&] {
       Fd fd = std::move(fds.at(0));
       fds.pop_front();
@@ -93,7 +95,8 @@ class Sidecar {
     for (const int family : {AF_INET, AF_INET6}) {
       if (fds.empty()) break;
       for (const std::uint16_t port : handover_.ports) {
-        port == bwrap::proxy_port(plan_) ? proxy_->serve(next()) : proxy_->forward(next(), port, tcp_socket);
+        port == bwrap::proxy_port(plan_) ? proxy_->serve(next())
+                                         : proxy_->forward(next(), port, tcp_socket);
       }
       if (handover_.seed_port == 0) continue;
       Fd listener = next();
@@ -113,26 +116,18 @@ class Sidecar {
   Fd calls_;
 };
 
-[[noreturn]] void become_sidecar(const Plan& plan, const SidecarRequest& request, pid_t launcher,
-                                 const Fd& stage, const Fd& locks) {
-  try {
-    std::vector<int> keep = request.report_fds;
-    keep.insert(keep.end(), {stage.get(), locks.get(), request.net_log});
-    detach_from_caller(keep);
-    prctl(PR_SET_NAME, "sbx-sidecar");
-    if (char allowed = 0; read(stage.get(), &allowed, 1) != 1) _exit(0);
-    Sidecar sidecar(plan, request, launcher);
-    // Descriptors that wait in a socket stay open, and so do their locks, for as long as it does.
-    send_descriptors(locks.get(), sidecar.locks());
-    send_outcome(stage.get(), nullptr);
-    sidecar.run(stage);
-  } catch (const Error& error) {
-    send_outcome(stage.get(), &error);
-  } catch (const std::exception& failure) {
-    const Error error(std::string("the sidecar failed: ") + failure.what());
-    send_outcome(stage.get(), &error);
-  }
-  _exit(kExitFailure);
+void become_sidecar(const Plan& plan, const SidecarRequest& request, pid_t launcher,
+                    const Fd& stage, const Fd& locks) {
+  std::vector<int> keep = request.report_fds;
+  keep.insert(keep.end(), {stage.get(), locks.get(), request.net_log});
+  detach_from_caller(keep);
+  prctl(PR_SET_NAME, "sbx-sidecar");
+  if (char may_trace = 0; read(stage.get(), &may_trace, 1) != 1) return;
+  Sidecar sidecar(plan, request, launcher);
+  // Descriptors that wait in a socket stay open, and so do their locks, for as long as it does.
+  send_descriptors(locks.get(), sidecar.locks());
+  announce_ready(stage.get());
+  sidecar.run(stage);
 }
 
 }  // namespace
@@ -142,11 +137,15 @@ bwrap::SidecarLink start_linux_sidecar(const Plan& plan, const SidecarRequest& r
   auto [locks_out, locks_in] = socket_pair();
   const pid_t launcher = getpid();
   const pid_t sidecar = checked(fork(), "start the sidecar");
-  if (sidecar == 0) become_sidecar(plan, request, launcher, sidecar_end, locks_in);
+  if (sidecar == 0) {
+    const Fd stage = std::move(sidecar_end);
+    const Fd locks = std::move(locks_in);
+    run_sidecar(stage.get(), [&] { become_sidecar(plan, request, launcher, stage, locks); });
+  }
   sidecar_end.reset();
   prctl(PR_SET_PTRACER, sidecar, 0, 0, 0);  // For Yama. Without Yama it fails, and is not needed.
   send(stage_end.get(), "+", 1, MSG_NOSIGNAL);
-  await_outcome(stage_end.get());
+  await_ready(stage_end.get());
   return {std::move(stage_end), plan.held.empty() ? Fd() : std::move(locks_out),
           handover_for(plan, request)};
 }

@@ -15,7 +15,9 @@
 namespace sbx {
 namespace {
 
-long trace(int request, pid_t pid, long data) { return syscall(SYS_ptrace, request, pid, 0L, data); }
+long trace(int request, pid_t pid, long data) {
+  return syscall(SYS_ptrace, request, pid, 0L, data);
+}
 
 Fd open_process(pid_t pid) { return Fd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0))); }
 
@@ -62,7 +64,8 @@ bool Monitor::handle_events() {
   while (true) {
     // WNOWAIT: to collect the exit would hand it to the caller.
     siginfo_t event{};
-    if (waitid(P_ALL, 0, &event, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0) return false;
+    if (waitid(P_ALL, 0, &event, WEXITED | WSTOPPED | WNOHANG | WNOWAIT | __WALL) != 0)
+      return false;
     if (event.si_pid == 0) return true;
     const bool stopped = event.si_code == CLD_TRAPPED || event.si_code == CLD_STOPPED;
     if (event.si_pid == pid_ && !stopped) return false;

@@ -36,8 +36,8 @@ void Placeholders::hold(const std::string& path) {
   for (const std::string& name : split(path, "/")) {
     folder += "/" + name;
     if (std::find(paths_.begin(), paths_.end(), folder) != paths_.end()) continue;
-    for (int attempt = 0; !try_hold(folder, folder == path ? kPlaceholderMode : kPlaceholderParentMode);
-         ++attempt) {
+    for (int attempt = 0;
+         !try_hold(folder, folder == path ? kPlaceholderMode : kPlaceholderParentMode); ++attempt) {
       if (attempt == kAttempts) throw Error("another program keeps " + quote(folder) + " locked");
       usleep(1000);
     }

@@ -13,7 +13,8 @@ namespace sbx {
 ///
 /// Removing one lifts its mask in every sandbox, so each run that uses one shares a lock on it, and
 /// only the last removes it. A placeholder is known by its mode, and is removed only with rmdir:
-/// nothing that sbx did not make is lost. One that a crash left goes with the next run that uses it.
+/// nothing that sbx did not make is lost. One that a crash left goes with the next run that uses
+/// it.
 class Placeholders {
  public:
   Placeholders();

@@ -31,7 +31,8 @@ std::vector<std::string> sidecar_reasons(const Plan& plan) {
   }
   add_if(!forwarded_ports(plan, plan.network.connect).empty(), "network.connect");
   add_if(!forwarded_ports(plan, plan.network.listen).empty(), "network.listen");
-  for (const auto& [path, rule] : plan.held) reasons.push_back("the placeholder that holds " + path);
+  for (const auto& [path, rule] : plan.held)
+    reasons.push_back("the placeholder that holds " + path);
   add_if(is_on(plan.options.forward_signals), "forward_signals = true");
   add_if(!plan.dies_with_parent(), "die_with_parent = false");
   return reasons;
@@ -65,17 +66,27 @@ void detach_from_caller(const std::vector<int>& keep) {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
   // macOS refuses a value over its own cap, whatever the hard limit says.
-  for (rlim_t wanted = std::min(files.rlim_max, kEnoughFiles); wanted > files.rlim_cur; wanted /= 2) {
+  for (rlim_t wanted = std::min(files.rlim_max, kEnoughFiles); wanted > files.rlim_cur;
+       wanted /= 2) {
     const rlimit raised{wanted, files.rlim_max};
     if (setrlimit(RLIMIT_NOFILE, &raised) == 0) break;
   }
 }
 
-void send_outcome(int socket, const Error* error) {
-  write_all(socket, error == nullptr ? "+" : "-" + error->message + '\0' + error->hint);
+void run_sidecar(int socket, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Error& error) {
+    write_all(socket, "-" + error.message + '\0' + error.hint);
+  } catch (const std::exception& failure) {
+    write_all(socket, std::string("-the sidecar failed: ") + failure.what() + '\0');
+  }
+  _exit(0);
 }
 
-void await_outcome(int socket) {
+void announce_ready(int socket) { write_all(socket, "+"); }
+
+void await_ready(int socket) {
   char mark = 0;
   while (read(socket, &mark, 1) < 0 && errno == EINTR) {
   }

@@ -33,9 +33,11 @@ ProxyConfig proxy_config(const Plan& plan, const SidecarRequest& request, Refusa
 /// none of the caller's pipes, and no signal to the job ends it before it has cleaned up.
 void detach_from_caller(const std::vector<int>& keep);
 
-/// The sidecar's one message to the launch: that it is ready, or why it is not.
-void send_outcome(int socket, const Error* error);
-/// Throws the sidecar's error, if it sent one.
-void await_outcome(int socket);
+/// In the forked sidecar: runs `work` and exits. An error goes to the launch, through `socket`.
+[[noreturn]] void run_sidecar(int socket, const std::function<void()>& work);
+void announce_ready(int socket);
+
+/// In the launch: returns once the sidecar is ready, or throws its error.
+void await_ready(int socket);
 
 }  // namespace sbx

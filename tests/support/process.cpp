@@ -1,32 +1,13 @@
 #include "support/process.h"
 
-#define BOOST_PROCESS_USE_STD_FS
 #include <fcntl.h>
 #include <sys/ioctl.h>
 #include <sys/wait.h>
 
-#include <boost/version.hpp>
 #include <csignal>
 #include <cstdio>
-#if BOOST_VERSION >= 108600
-#include <boost/process/v1/args.hpp>
-#include <boost/process/v1/child.hpp>
-#include <boost/process/v1/env.hpp>
-#include <boost/process/v1/exe.hpp>
-#include <boost/process/v1/extend.hpp>
-#include <boost/process/v1/start_dir.hpp>
-namespace bp = boost::process::v1;
-#else
-#include <algorithm>
-#include <boost/process/args.hpp>
-#include <boost/process/child.hpp>
-#include <boost/process/env.hpp>
-#include <boost/process/exe.hpp>
-#include <boost/process/extend.hpp>
-#include <boost/process/start_dir.hpp>
-namespace bp = boost::process;
-#endif
 
+#include "cli/boost_process.h"
 #include "support/eventually.h"
 
 namespace {
@@ -74,9 +55,9 @@ Process::Process(const Words& words, const Variables& environment,
     dup2(terminal.empty() ? fileno(state_->err.get()) : input, 2);
     close(input);
   };
-  state_->child = bp::child(bp::exe = words[0], bp::args = Words(words.begin() + 1, words.end()),
-                            variables, bp::start_dir = folder.string(),
-                            bp::extend::on_exec_setup = set_up);
+  state_->child =
+      bp::child(bp::exe = words[0], bp::args = Words(words.begin() + 1, words.end()), variables,
+                bp::start_dir = folder.string(), bp::extend::on_exec_setup = set_up);
 }
 
 Process::Process(Process&&) noexcept = default;

@@ -78,7 +78,9 @@ void World::link(const std::string& name, const std::string& target) const {
 
 void World::folder(const std::string& name) const { fs::create_directories(path(name)); }
 std::string World::read(const std::string& name) const { return contents(path(name)); }
-bool World::exists(const std::string& name) const { return fs::exists(fs::symlink_status(path(name))); }
+bool World::exists(const std::string& name) const {
+  return fs::exists(fs::symlink_status(path(name)));
+}
 
 void World::policy(const std::string& text) {
   write("../p.toml", text);
@@ -130,12 +132,18 @@ std::vector<int> World::processes_with(const std::string& mark) {
 }
 
 std::string sbx_binary() { return required_variable("SBX"); }
-std::string test_program(const std::string& name) { return required_variable("SBX_TEST_PROGRAMS") + "/" + name; }
-fs::path source_file(const std::string& name) { return fs::path(required_variable("SBX_SOURCE")) / name; }
+std::string test_program(const std::string& name) {
+  return required_variable("SBX_TEST_PROGRAMS") + "/" + name;
+}
+fs::path source_file(const std::string& name) {
+  return fs::path(required_variable("SBX_SOURCE")) / name;
+}
 bool is_root() { return getuid() == 0; }
 
 #ifdef __linux__
-int landlock_version() { return std::max(0, int(syscall(SYS_landlock_create_ruleset, nullptr, 0, 1))); }
+int landlock_version() {
+  return std::max(0, int(syscall(SYS_landlock_create_ruleset, nullptr, 0, 1)));
+}
 
 bool stage_can_mount() {
   return !contents("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").starts_with('1') &&
@@ -150,4 +158,6 @@ bool bwrap_has(const std::string& option) {
   return World().shell("bwrap --help").out.find(option + " ") != std::string::npos;
 }
 
-bool installed(const std::string& program) { return World().shell("command -v " + program).status == 0; }
+bool installed(const std::string& program) {
+  return World().shell("command -v " + program).status == 0;
+}

@@ -39,7 +39,9 @@ class World {
   std::string must(const std::string& script) const;  // NOLINT(modernize-use-nodiscard)
 
   /// `sbx run FLAGS -c SCRIPT`.
-  [[nodiscard]] Result inside(const std::string& script) const { return start_inside(script).wait(); }
+  [[nodiscard]] Result inside(const std::string& script) const {
+    return start_inside(script).wait();
+  }
   [[nodiscard]] Process start_inside(const std::string& script) const;
   /// Whether the script succeeds inside. Throws if it did not run, so that a launch that fails is
   /// never taken for a denial, and if it fails and yet shows the secret.

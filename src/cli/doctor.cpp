@@ -1,0 +1,236 @@
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/json.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/native.h"
+#include "cli/output.h"
+#include "cli/probe.h"
+#include "cli/subprocess.h"
+#include "proxy/loopback.h"
+
+namespace sbx::cli {
+namespace {
+
+enum class Health { kOk, kWeaker, kFailed };
+
+struct Finding {
+  Health health;
+  std::string name;
+  std::string detail;
+  std::string fix;
+};
+
+struct Observation {
+  Trial trial;
+  std::string observed;
+
+  [[nodiscard]] bool holds() const { return observed == trial.expected; }
+};
+
+/// The first line of a failed launch's messages that is not a warning.
+std::string first_error(const Outcome& outcome) {
+  for (const std::string& line : split(outcome.err, "\n")) {
+    if (!line.starts_with(' ') && line.find(" warning: ") == std::string::npos) return line;
+  }
+  return "it failed without a message";
+}
+
+/// Launches sbx's own `--version` under the policy `text`.
+Outcome try_launch(const Plan& plan, const std::string& text) {
+  std::vector<std::string> words{plan.sbx,  "run", "-p",     "/dev/stdin",
+                                 "--chdir", "/",   "--read", escape_pattern(plan.sbx)};
+  if (plan.system == System::kLinux) words.insert(words.end(), {"--bwrap", plan.backend});
+  words.insert(words.end(), {"--", plan.sbx, "--version"});
+  Outcome outcome = run_program(words, text);
+  outcome.succeeded = outcome.succeeded && outcome.out.starts_with("sbx ");
+  return outcome;
+}
+
+Finding examine_backend(const Resolution& resolution) {
+  const std::string& backend = resolution.plan.backend;
+  if (access(backend.c_str(), X_OK) != 0) {
+    return {Health::kFailed, "backend", backend + " is not installed",
+            "on Linux, install bubblewrap"};
+  }
+  if (resolution.plan.system != System::kLinux) return {Health::kOk, "backend", backend};
+  const std::vector<std::string> words = split(run_program({backend, "--version"}).out, " .\n");
+  const std::string detail =
+      backend + ", " +
+      (words.size() > 2 ? words[0] + " " + join({words.begin() + 1, words.end()}, ".")
+                        : "of no known version");
+  if (words.size() > 2 && words[1] == "0" && std::strtol(words[2].c_str(), nullptr, 10) < 6) {
+    return {Health::kFailed, "backend", detail + ", which is too old",
+            "install bubblewrap 0.6 or later, and name it with --bwrap"};
+  }
+  return {Health::kOk, "backend", detail};
+}
+
+Finding examine_launch(const Resolution& resolution) {
+  const char* name = resolution.plan.system == System::kLinux ? "user namespaces" : "Seatbelt";
+  if (const std::optional<Error> obstacle = native_obstacle())
+    return {Health::kFailed, name, obstacle->message, obstacle->hint};
+  const Outcome outcome = try_launch(resolution.plan, "");
+  if (outcome.succeeded) return {Health::kOk, name, "a sandbox starts"};
+  return {Health::kFailed, name, first_error(outcome),
+          "on Ubuntu, load an AppArmor profile for sbx or bwrap; in Docker, turn off its seccomp "
+          "and AppArmor "
+          "profiles; see HOSTS in sbx(1)"};
+}
+
+void examine_linux(const Resolution& resolution, std::vector<Finding>& findings) {
+  const bwrap::Host& host = resolution.host;
+  findings.push_back(
+      host.landlock == 0
+          ? Finding{Health::kWeaker, "Landlock", "not available",
+                    "use Linux 5.19 or later, with landlock in its lsm= list"}
+          : Finding{Health::kOk, "Landlock", "ABI " + std::to_string(host.landlock)});
+  const Outcome overlay =
+      host.overlay ? try_launch(resolution.plan, "filesystem.overlay = ['/usr/bin']") : Outcome{};
+  if (overlay.succeeded) {
+    findings.push_back({Health::kOk, "overlay", "works"});
+  } else {
+    findings.push_back(
+        {Health::kWeaker, "overlay",
+         host.overlay ? first_error(overlay) : "this bwrap is too old, so overlay becomes read",
+         "overlays need bubblewrap 0.11 and Linux 5.11"});
+  }
+  for (const std::string& weakness : bwrap::weaknesses(resolution.plan, host)) {
+    findings.push_back(
+        {Health::kWeaker, "isolation", weakness, "see OLDER HOSTS and NESTING in sbx-security(7)"});
+  }
+}
+
+std::vector<Observation> try_rules(const Arguments& arguments, const Resolution& resolution,
+                                   std::vector<Finding>& findings) {
+  const Plan& plan = resolution.plan;
+  const Fd listener = listen_on_loopback(0);
+  const std::vector<Trial> trials = trials_for(plan, port_of(listener.get()));
+  std::string questions;
+  for (const Trial& trial : trials) questions += trial.question + '\0';
+  std::vector<std::string> words{plan.sbx, "run"};
+  for (const auto& [flag, value] : arguments.flags) {
+    if (flag != "json") words.push_back("--" + flag + "=" + value);
+  }
+  if (!plan.access.verdict(plan.sbx).reads_host())
+    words.push_back("--read=" + escape_pattern(plan.sbx));
+  words.insert(words.end(), {"--", plan.sbx, "--probe"});
+  const Outcome outcome = run_program(words, questions);
+  const std::vector<std::string> answers = split(outcome.out, "\n");
+  if (!outcome.succeeded || answers.size() != trials.size()) {
+    findings.push_back({Health::kFailed, "policy", first_error(outcome),
+                        "`sbx run` with the same flags says more"});
+    return {};
+  }
+  std::vector<Observation> observations;
+  for (size_t i = 0; i < trials.size(); ++i) observations.push_back({trials[i], answers[i]});
+  return observations;
+}
+
+std::string as_text(const std::vector<Finding>& findings,
+                    const std::vector<Observation>& observations) {
+  constexpr size_t kMostShownForARule = 5;
+  const Style style(STDOUT_FILENO);
+  const auto mark = [&](Health health) {
+    if (health == Health::kOk) return style.green("  ok      ");
+    return health == Health::kWeaker ? style.yellow("  weaker  ") : style.red("  FAILED  ");
+  };
+  std::string text = style.bold("Host") + "\n";
+  for (const Finding& finding : findings) {
+    text += mark(finding.health) + padded(finding.name, 17) + printable(finding.detail) + "\n";
+    if (!finding.fix.empty()) text += "          fix: " + printable(finding.fix) + "\n";
+  }
+  if (!observations.empty())
+    text += style.bold(padded("Rules", 10) + padded("expected", 16) + "observed") + "\n";
+  std::map<std::string, size_t> shown;
+  size_t passed_over = 0;
+  for (const Observation& seen : observations) {
+    if (seen.holds() && ++shown[seen.trial.rule] > kMostShownForARule) {
+      ++passed_over;
+      continue;
+    }
+    text += mark(seen.holds() ? Health::kOk : Health::kFailed) + padded(seen.trial.expected, 16) +
+            padded(printable(seen.observed), 16) + printable(seen.trial.subject) + "  " +
+            style.dim(seen.trial.rule) + "\n";
+  }
+  return text + (passed_over > 0 ? mark(Health::kOk) + std::to_string(passed_over) +
+                                       " more under the same rules\n"
+                                 : "");
+}
+
+std::string as_json(bool passed, const std::vector<Finding>& findings,
+                    const std::vector<Observation>& observations) {
+  std::vector<std::string> host;
+  for (const Finding& finding : findings) {
+    const char* status = finding.health == Health::kOk
+                             ? "ok"
+                             : (finding.health == Health::kWeaker ? "weaker" : "failed");
+    host.push_back(json::object({{"name", json::string(finding.name)},
+                                 {"status", json::string(status)},
+                                 {"detail", json::string(finding.detail)},
+                                 {"fix", json::string(finding.fix)}}));
+  }
+  std::vector<std::string> rules;
+  for (const Observation& seen : observations) {
+    rules.push_back(json::object({{"rule", json::string(seen.trial.rule)},
+                                  {"subject", json::string(seen.trial.subject)},
+                                  {"expected", json::string(seen.trial.expected)},
+                                  {"observed", json::string(seen.observed)},
+                                  {"ok", json::boolean(seen.holds())}}));
+  }
+  return json::object({{"ok", json::boolean(passed)},
+                       {"host", json::array(host)},
+                       {"rules", json::array(rules)}}) +
+         "\n";
+}
+
+int doctor(const Arguments& arguments) {
+  Resolution resolution = resolve(arguments);
+  // `default` is refused in home, which is just where someone would ask about the host.
+  const bool host_only = !resolution.diagnostics.errors.empty() &&
+                         arguments.flags.size() == (arguments.has("json") ? 1U : 0U);
+  std::vector<Finding> findings;
+  if (host_only) {
+    const Error& problem = resolution.diagnostics.errors[0];
+    findings.push_back({Health::kWeaker, "policy",
+                        "`default` is not tried here: " + problem.message, problem.hint});
+    resolution = resolve({.flags = {{"policy", "/dev/null"}, {"chdir", "/"}}});
+  }
+  resolution.require_valid();
+  const std::vector<Origin>& origins = resolution.policy.origins;
+  if (std::any_of(origins.begin(), origins.end(), [](const Origin& origin) {
+        return origin.kind == Origin::Kind::kPipe && origin.path != "/dev/null";
+      })) {
+    throw usage_error("doctor reads the policy twice, which a pipe does not allow",
+                      "save it to a file");
+  }
+  const auto healthy = [&] {
+    return std::none_of(findings.begin(), findings.end(),
+                        [](const Finding& finding) { return finding.health == Health::kFailed; });
+  };
+  findings.push_back(examine_backend(resolution));
+  if (healthy()) findings.push_back(examine_launch(resolution));
+  if (healthy() && resolution.plan.system == System::kLinux) examine_linux(resolution, findings);
+  std::vector<Observation> observations;
+  if (healthy() && !host_only) observations = try_rules(arguments, resolution, findings);
+  const bool passed = healthy() && std::all_of(observations.begin(), observations.end(),
+                                               std::mem_fn(&Observation::holds));
+  print(arguments.has("json") ? as_json(passed, findings, observations)
+                              : as_text(findings, observations));
+  return passed ? 0 : kExitFailedCheck;
+}
+
+}  // namespace
+
+Subcommand doctor_command() {
+  return {"doctor",
+          "[FLAGS]",
+          "Test this host, and a policy's rules, with a real launch",
+          policy_flags({{"json", 0, nullptr, "print JSON"}}),
+          Subcommand::Operands::kNone,
+          doctor};
+}
+
+}  // namespace sbx::cli

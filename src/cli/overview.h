@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "cli/output.h"
+#include "cli/resolution.h"
+
+// The effective policy, as `sbx explain` shows it when it is asked about no path or host.
+namespace sbx::cli {
+
+std::string overview_text(const Resolution& resolution, const Style& style);
+std::string overview_json(const Resolution& resolution);
+
+/// One word for what a verdict allows, such as "read" or "denied".
+std::string access_word(const Verdict& verdict);
+
+}  // namespace sbx::cli

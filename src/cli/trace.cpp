@@ -1,0 +1,120 @@
+#include <unistd.h>
+
+#include <array>
+
+#include "base/text.h"
+#include "cli/advice.h"
+#include "cli/commands.h"
+#include "cli/native.h"
+#include "cli/output.h"
+#include "cli/run.h"
+#include "cli/suggestion.h"
+
+namespace sbx::cli {
+namespace {
+
+using Kind = Refusal::Kind;
+
+constexpr std::string_view kSuggestionHeader =
+    "# Suggested by `sbx trace`. Read it, then layer it on with a second -p.\n";
+
+std::string cause_of(const Plan& plan, const Refusal& refusal) {
+  switch (refusal.kind) {
+    case Kind::kHost:
+      return refusal.reason;
+    case Kind::kDirect:
+      return "the network: only the proxy leads out, and this program did not use it";
+    case Kind::kPort:
+      return "the host's loopback: only the ports in network.connect are reachable";
+    case Kind::kSocket:
+      if (plan.access.verdict(refusal.target).deny == nullptr)
+        return "host sockets: only those in network.sockets are reachable";
+      [[fallthrough]];
+    default:
+      const Verdict verdict = verdict_behind(plan, refusal);
+      return refusal.kind != Kind::kRead && verdict.write()
+                 ? "pinned: it leads to a restricted path"
+                 : reason_for(verdict);
+  }
+}
+
+std::string refusals_text(const Plan& plan, const std::vector<Refusal>& refusals,
+                          const Style& style) {
+  constexpr size_t kMostShown = 10;
+  constexpr std::array kVerbs{"read",    "write",   "write",   "mkdir",
+                              "connect", "connect", "connect", "connect"};
+  std::map<std::string, std::vector<const Refusal*>> by_cause;
+  for (const Refusal& refusal : refusals) by_cause[cause_of(plan, refusal)].push_back(&refusal);
+  std::string text;
+  for (const auto& [cause, group] : by_cause) {
+    text += "  " + style.bold(cause) + "\n";
+    for (size_t i = 0; i < std::min(group.size(), kMostShown); ++i) {
+      const Refusal& refusal = *group[i];
+      const std::string target =
+          refusal.kind == Kind::kPort ? "localhost:" + refusal.target : refusal.target;
+      text +=
+          "    " + style.red(padded(kVerbs.at(static_cast<size_t>(refusal.kind)), 8)) +
+          printable(target) +
+          (refusal.count > 1 ? style.dim(" (" + std::to_string(refusal.count) + " times)") : "") +
+          "\n";
+    }
+    if (group.size() > kMostShown)
+      text += "    and " + std::to_string(group.size() - kMostShown) + " more\n";
+  }
+  return text;
+}
+
+void report_refusals(const Plan& plan, const std::vector<Refusal>& refusals, const Style& style,
+                     const Fd& file) {
+  const std::string policy = suggest_policy(plan, refusals);
+  std::string text = refusals.empty() ? "sbx: nothing was refused\n"
+                                      : "sbx: refused:\n" + refusals_text(plan, refusals, style);
+  if (refusals.size() >= RefusalLog::kMostKept) text += "sbx: there was more, which was not kept\n";
+  if (!policy.empty()) {
+    text += "sbx: these lines would allow what no restriction forbids:\n" + policy;
+  } else if (!refusals.empty()) {
+    text += "sbx: no grant is suggested for these\n";
+  }
+  if (file) {
+    // The file may lie where the command could write to it.
+    const bool emptied = (ftruncate(file.get(), 0) == 0 || errno == EINVAL);
+    if (!emptied || !write_all(file.get(), std::string(kSuggestionHeader) + policy)) {
+      text += render(system_error("write the suggestion"), "error");
+    }
+  }
+  write_all(STDERR_FILENO, text);
+}
+
+int trace(const Arguments& arguments) {
+  Launch launch = prepare_launch(arguments, true);
+  const Plan& plan = launch.resolution.plan;
+  const std::string earlier =
+      arguments.has("suggest") ? read_file(arguments.value("suggest")).value_or("") : "";
+  if (!earlier.empty() && !earlier.starts_with(kSuggestionHeader)) {
+    throw Error(quote(arguments.value("suggest")) + " exists, and is not an earlier suggestion",
+                "name another file");
+  }
+  const Fd net_log = open_output(arguments, "net-log", plan);
+  const Fd suggestion = open_output(arguments, "suggest", plan);
+  const Style style(STDERR_FILENO);
+  start(launch.resolution, launch.command,
+        {launch.resolution.environment,
+         net_log.get(),
+         [&](const std::vector<Refusal>& refusals) {
+           report_refusals(plan, refusals, style, suggestion);
+         },
+         {STDERR_FILENO, suggestion.get()}});
+}
+
+}  // namespace
+
+Subcommand trace_command() {
+  return {"trace",
+          "[FLAGS] [--] COMMAND [ARGUMENTS...]",
+          "Run a command, then list what was refused and how to allow it",
+          launch_flags({{"suggest", 0, "FILE", "write the suggested lines as a policy"}}),
+          Subcommand::Operands::kCommand,
+          trace};
+}
+
+}  // namespace sbx::cli
