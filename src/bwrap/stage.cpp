@@ -13,7 +13,7 @@
 #include "base/text.h"
 #include "bwrap/filters.h"
 #include "bwrap/stage_mounts.h"
-#include "proxy/loopback.h"
+#include "base/loopback.h"
 
 namespace sbx::bwrap {
 namespace {

@@ -9,7 +9,7 @@
 #include "cli/output.h"
 #include "cli/probe.h"
 #include "cli/subprocess.h"
-#include "proxy/loopback.h"
+#include "base/loopback.h"
 
 namespace sbx::cli {
 namespace {

@@ -11,7 +11,7 @@
 #include "cli/output.h"
 #include "plan/network.h"
 #include "plan/resource_limits.h"
-#include "proxy/loopback.h"
+#include "base/loopback.h"
 #include "proxy/proxy_command.h"
 
 namespace sbx::cli {

@@ -1,2 +1,4 @@
-sbx_sources += files('access.cpp', 'command.cpp', 'descriptors.cpp', 'endpoints.cpp', 'resource_limits.cpp', 'git.cpp', 'git_config.cpp', 'git_index.cpp', 'lint.cpp', 'grants.cpp',
-                     'plan.cpp', 'planner.cpp', 'places.cpp', 'restrictions.cpp', 'variables.cpp')
+sbx_sources += files('access.cpp', 'command.cpp', 'descriptors.cpp', 'endpoints.cpp', 'git.cpp',
+                     'git_config.cpp', 'git_index.cpp', 'grants.cpp', 'lint.cpp', 'network.cpp',
+                     'places.cpp', 'plan.cpp', 'planner.cpp', 'resource_limits.cpp',
+                     'restrictions.cpp', 'variables.cpp')

@@ -163,6 +163,7 @@ class RestrictionResolver {
 
   void follow(const Named& link, bool even_to_folder) {
     const Resolved target = disk_.resolve(link.path);
+    pin({target.links.begin(), target.links.begin() + (target.links.empty() ? 0 : 1)});
     if (!even_to_folder &&
         (target.kind == FileKind::kFolder || target.kind == FileKind::kMissing)) {
       return;

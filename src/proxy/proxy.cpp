@@ -6,7 +6,7 @@
 #include <csignal>
 #include <list>
 
-#include "proxy/loopback.h"
+#include "base/loopback.h"
 #include "proxy/session.h"
 
 namespace sbx {

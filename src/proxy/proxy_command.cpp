@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "proxy/http_message.h"
-#include "proxy/loopback.h"
+#include "base/loopback.h"
 
 namespace sbx {
 namespace {

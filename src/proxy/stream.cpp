@@ -8,7 +8,7 @@
 #include <exception>
 
 #include "plan/network.h"
-#include "proxy/loopback.h"
+#include "base/loopback.h"
 
 namespace sbx {
 namespace {

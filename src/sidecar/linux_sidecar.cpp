@@ -8,7 +8,7 @@
 
 #include "bwrap/filters.h"
 #include "plan/network.h"
-#include "proxy/loopback.h"
+#include "base/loopback.h"
 #include "sidecar/call_watcher.h"
 #include "sidecar/inner_sockets.h"
 #include "sidecar/monitor.h"

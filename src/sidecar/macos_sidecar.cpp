@@ -17,7 +17,7 @@
 #include <thread>
 
 #include "plan/network.h"
-#include "proxy/loopback.h"
+#include "base/loopback.h"
 #include "proxy/variables.h"
 
 namespace sbx {

@@ -1,6 +1,6 @@
 #include "proxy/fixture.h"
 
-#include "proxy/loopback.h"
+#include "base/loopback.h"
 
 using namespace std::string_literals;
 

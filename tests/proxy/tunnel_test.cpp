@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "proxy/fixture.h"
-#include "proxy/loopback.h"
+#include "base/loopback.h"
 
 using namespace std::chrono_literals;
 using namespace std::string_literals;

@@ -45,7 +45,12 @@ Process::Process(const Words& words, const Variables& environment,
     : state_(std::make_unique<State>()) {
   bp::environment variables;
   for (const auto& [name, value] : environment) variables[name] = value;
-  const auto set_up = [&](auto&) {
+  // Boost.Process would strip the quotes from an argument, and trips on an empty one.
+  std::vector<char*> arguments;
+  for (const std::string& word : words) arguments.push_back(const_cast<char*>(word.c_str()));
+  arguments.push_back(nullptr);
+  const auto set_up = [&](auto& executor) {
+    executor.cmd_line = arguments.data();
     setsid();
     for (const int number : {SIGINT, SIGQUIT, SIGHUP, SIGPIPE}) std::signal(number, SIG_DFL);
     const int input = open(terminal.empty() ? "/dev/null" : terminal.c_str(), O_RDWR);
@@ -56,7 +61,7 @@ Process::Process(const Words& words, const Variables& environment,
     close(input);
   };
   state_->child =
-      bp::child(bp::exe = words[0], bp::args = Words(words.begin() + 1, words.end()), variables,
+      bp::child(bp::exe = words[0], variables,
                 bp::start_dir = folder.string(), bp::extend::on_exec_setup = set_up);
 }
 

@@ -1,4 +1,4 @@
-#include "proxy/loopback.h"
+#include "base/loopback.h"
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
