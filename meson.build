@@ -30,4 +30,5 @@ sbx = executable('sbx', 'src/main.cpp', dependencies: sbx_dep, install: true,
                  cpp_args: '-DSBX_VERSION="@0@"'.format(meson.project_version()),
                  link_args: link_static ? static_link_args : [])
 
+subdir('man')
 subdir('tests')
