@@ -97,8 +97,9 @@ class KernelComparison {
       attempts_.push_back({"create", path, "-", model_.creatable(path)});
     }
     // Each attempt must find the tree as the ones before it did, so those that change it go last.
-    std::ranges::stable_sort(attempts_, {}, [](const Attempt& attempt) {
-      return attempt.action == "delete" ? 2 : int(attempt.action == "write");
+    std::ranges::sort(attempts_, {}, [](const Attempt& attempt) {
+      return std::tuple(attempt.action == "delete", attempt.action == "write", attempt.path,
+                        attempt.action);
     });
   }
 

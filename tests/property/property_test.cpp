@@ -58,7 +58,9 @@ TEST_CASE("the macOS profile agrees with the model on random policies",
 TEST_CASE("a macOS profile with its denies before its allows disagrees with the model",
           "[property][seatbelt][portable]") {
   const auto denies_first = [](sbpl::Profile& profile) {
-    std::ranges::stable_partition(profile.rules, std::not_fn(&sbpl::Rule::allow));
+    const std::vector<sbpl::Rule> written = profile.rules;
+    std::erase_if(profile.rules, std::mem_fn(&sbpl::Rule::allow));
+    std::ranges::copy_if(written, std::back_inserter(profile.rules), &sbpl::Rule::allow);
   };
   size_t leaks = 0;
   for (uint32_t seed = 1; seed <= 20; ++seed) {
