@@ -1,4 +1,4 @@
-sbx-policy(5)
+SBX-POLICY(5)
 
 # NAME
 
@@ -41,7 +41,7 @@ memory = "4GiB"
 	Names, or files relative to this one.
 
 Any of the five tables below may also stand under *linux* or *macos*, as in
-[macos.filesystem], to apply on that system only.
+\[macos.filesystem], to apply on that system only.
 
 A JSON Schema for editors is installed as share/sbx/policy.schema.json.
 

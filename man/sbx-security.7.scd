@@ -1,4 +1,4 @@
-sbx-security(7)
+SBX-SECURITY(7)
 
 # NAME
 

@@ -1,4 +1,4 @@
-sbx(1)
+SBX(1)
 
 # NAME
 
