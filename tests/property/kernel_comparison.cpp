@@ -93,7 +93,7 @@ class KernelComparison {
     std::set<std::string> missing = scenario_.missing;
     missing.insert(model_.held.begin(), model_.held.end());
     for (const std::string& path : missing) {
-      if (model_.tree.contains(path) || model_.in_scratch(path)) continue;
+      if (model_.tree.contains(path) || model_.in_scratch(parent_of(path))) continue;
       attempts_.push_back({"create", path, "-", model_.creatable(path)});
     }
     // Each attempt must find the tree as the ones before it did, so those that change it go last.

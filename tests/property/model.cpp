@@ -275,7 +275,7 @@ void Model::match_restrictions() {
         continue;
       }
       for (const std::string& link : resolve(pattern.base).links) followed_.emplace(link, "");
-      for (const std::string& path : find(pattern, system_ == System::kMacos)) {
+      for (const std::string& path : find(pattern, true)) {
         rule.matches.insert(path);
         for (const std::string& link : resolve(pattern.base).links) followed_.emplace(link, path);
       }
@@ -320,7 +320,8 @@ void Model::protect() {
   for (const std::string& root : work_trees()) {
     const bool known = (within(scenario_.project, root) && !within(kHome, root)) ||
                        any(grants_, [&](const Grant& grant) { return grant.place.path == root; });
-    if (!known || granted(root) != Access::kWrite) continue;
+    const bool open = granted(root) == Access::kWrite || granted(root + "/.git") == Access::kWrite;
+    if (!known || !open) continue;
     if (git_ == "read-only") protected_.insert(root + "/.git");
     if (git_ == "commit") protected_.insert({root + "/.git/hooks", root + "/.git/config"});
   }
@@ -339,9 +340,9 @@ void Model::hold() {
     const std::string path = resolve(spelled).path;
     if (rule.matches.contains(path) && !cancelled(rule, path, path)) wanted.insert(path);
   }
-  for (const std::string& path : wanted) {
-    if (!tree.contains(path) && creatable(path)) held.insert(path);
-  }
+  std::erase_if(wanted,
+                [&](const std::string& path) { return tree.contains(path) || !creatable(path); });
+  held = wanted;
 }
 
 // Answers.
@@ -365,7 +366,9 @@ bool Model::in_scratch(const std::string& path) const { return granted(path) == 
 
 bool Model::creatable(const std::string& path) const {
   if (tree.contains(path)) return is(path, Kind::kFolder) && writable(path);
-  return !held.contains(path) && creatable(parent_of(path));
+  if (held.contains(path)) return false;
+  // On Linux only what is there at launch is restricted, as a folder that leads to a hold is.
+  return leads_to_held(path) ? writable(path) : creatable(parent_of(path));
 }
 
 std::optional<bool> Model::removable(const std::string& path, bool links_are_pinned) const {
