@@ -330,9 +330,9 @@ The macOS backend is checked against a model, and has not been run on a Mac.
 [[ *Subject*
 :[ *Linux*
 :[ *macOS*
-|  Patterns
+|  Restriction patterns
 :  cover what exists at launch
-:  also cover later files
+:  also cover later files, and ignore case
 |  Missing, held path
 :  an empty folder
 :  it and its missing parents cannot be made

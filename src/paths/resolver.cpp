@@ -1,6 +1,7 @@
 #include "paths/resolver.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -24,6 +25,12 @@ const Resolver::Status& Resolver::status(const std::string& clean_path) {
                      info.st_nlink};
   }
   return entry->second;
+}
+
+bool Resolver::assume_folder(const std::string& clean_path) {
+  if (status(clean_path).kind != FileKind::kMissing) return false;
+  seen_[clean_path] = {FileKind::kFolder, 0700, getuid(), getgid()};
+  return true;
 }
 
 std::string Resolver::nearest_existing(std::string clean_path) {

@@ -44,6 +44,9 @@ class Resolver {
 
   const Status& status(const std::string& clean_path);
 
+  /// From now on a missing path counts as the user's own folder. False if it was not missing.
+  bool assume_folder(const std::string& clean_path);
+
   /// The path itself, or its deepest ancestor that can be seen to exist.
   std::string nearest_existing(std::string clean_path);
 

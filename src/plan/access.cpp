@@ -101,9 +101,8 @@ bool AccessRules::worth_scanning(const std::string& folder, const Cursor& cursor
       verdict.reads_host() || (opening != openings_.end() && is_within(*opening, folder));
   return patterns_.any_pending(cursor, [&](int id) {
     const Restriction& entry = restrictions_[id];
-    if (!entry.exception) return open && stands({id, cursor.depth + 1}, cursor);
-    const bool denies = entry.kind == Restriction::Kind::kDeny;
-    return !entry.any_depth && (denies ? verdict.deny : verdict.deny_write) != nullptr;
+    if (entry.exception) return !entry.any_depth && (open || verdict.deny != nullptr);
+    return open && stands({id, cursor.depth + 1}, cursor);
   });
 }
 

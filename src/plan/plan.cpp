@@ -87,7 +87,7 @@ void choose_working_folder(Planner& planner) {
   planner.diagnostics.attempt(entry ? entry->rule.position : Position{}, [&] {
     if (entry) plan.working_folder = planner.disk.resolve(planner.expand_one(*entry)).path;
     const std::string& folder = plan.working_folder;
-    if (planner.disk.status(folder).kind != FileKind::kFolder && !plan.to_create.contains(folder)) {
+    if (planner.disk.status(folder).kind != FileKind::kFolder) {
       throw Error("the working folder " + quote(folder) + " does not exist", "name one that does");
     }
     const Verdict verdict = plan.access.verdict(folder);

@@ -150,8 +150,7 @@ class RestrictionResolver {
   }
 
   void settle(const Named& named) {
-    const FileKind kind =
-        plan_.to_create.contains(named.path) ? FileKind::kFolder : disk_.status(named.path).kind;
+    const FileKind kind = disk_.status(named.path).kind;
     if (kind == FileKind::kLink) {
       if (stands_on(named.restriction, named.path)) follow(named, true);
     } else if (kind != FileKind::kMissing) {
@@ -181,19 +180,21 @@ class RestrictionResolver {
     if (kind == FileKind::kFolder && access(existing.c_str(), X_OK) != 0 && errno == EACCES) {
       return close(existing, &restriction);  // It may only seem to be missing.
     }
-    const Verdict parent = access_.verdict(parent_of(named.path));
-    if (!named.hold || !parent.write()) return;
-    if (!parent.writes_host()) {
+    // Not the parent's verdict: if the parent is missing too, nothing may be there to enforce it.
+    const Verdict around = access_.verdict(existing);
+    if (!named.hold || !around.write()) return;
+    if (!around.writes_host()) {
       if (restriction.origin != Restriction::kOwnOrigin) {
         plan_.places[named.path] = {FileKind::kFolder, true, true};
       }
     } else if (kind != FileKind::kFolder) {
       plan_.pinned[existing] = kind;  // While this file stays, nothing can be made below it.
     } else if (access(existing.c_str(), W_OK) == 0 || errno == ENOENT ||
-               (errno == EACCES && disk_.status(existing).owner == getuid()) ||
-               parent.grant->path.size() > existing.size()) {
+               (errno == EACCES && disk_.status(existing).owner == getuid())) {
       plan_.held.emplace(named.path, Hold{restriction.rule, existing});
-      plan_.places[named.path] = {FileKind::kFolder, true, true};
+      for (std::string path = named.path; path != existing; path = parent_of(path)) {
+        plan_.places[path] = {FileKind::kFolder, true, true};
+      }
     }
   }
 
@@ -215,7 +216,7 @@ class RestrictionResolver {
   /// A plain name at the project's top is as good as spelled out.
   [[nodiscard]] bool is_spelled_out(size_t id, const std::string& path) const {
     const std::vector<Pattern>& patterns = access_.restrictions()[id].patterns;
-    return parent_of(path) == plan_.project &&
+    return parent_of(path) == plan_.project && access_.restrictions()[id].any_depth &&
            !access_.restrictions()[id].rule.entry.starts_with('*') &&
            std::any_of(patterns.begin(), patterns.end(), [&](const Pattern& pattern) {
              return pattern.tail.size() == 2 && pattern.tail[1].is_literal() &&
@@ -257,6 +258,13 @@ void add_restrictions(Planner& planner, const BackendTraits& backend) {
   protections.push_back({backend.path, "backend"});
   for (const std::string& path : backend.also_protect)
     protections.push_back({path, "backend", true});
+
+  // What will be made before the launch exists at launch, where no scan can find it.
+  for (const std::string& path : planner.plan.to_create) {
+    for (std::string folder = path; planner.disk.assume_folder(folder); folder = parent_of(folder)) {
+      planner.plan.places[folder] = {FileKind::kFolder, true};
+    }
+  }
 
   // sbx's own come first, so that where a written entry also applies, that one is reported.
   RestrictionResolver resolver(planner);

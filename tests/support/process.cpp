@@ -58,7 +58,8 @@ Process::Process(const Words& words, const Variables& environment,
     dup2(input, 0);
     dup2(terminal.empty() ? fileno(state_->out.get()) : input, 1);
     dup2(terminal.empty() ? fileno(state_->err.get()) : input, 2);
-    close(input);
+    // Pipes that the test runner inherited would pass into the sandbox.
+    for (int fd = 3; fd < 1024; ++fd) fcntl(fd, F_SETFD, FD_CLOEXEC);
   };
   state_->child =
       bp::child(bp::exe = words[0], variables,

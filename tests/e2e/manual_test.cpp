@@ -1,0 +1,83 @@
+#include <fstream>
+#include <sstream>
+
+#include "e2e/common.h"
+
+namespace {
+
+/// The fenced blocks of a README or a manual page.
+Words examples_in(const std::string& file) {
+  Words blocks;
+  std::ifstream text(source_file(file));
+  bool open = false;
+  for (std::string line; std::getline(text, line);) {
+    if (line.starts_with("```")) {
+      open = !open;
+      if (open) blocks.emplace_back();
+    } else if (open) {
+      blocks.back() += line + "\n";
+    }
+  }
+  return blocks;
+}
+
+/// The project that the examples speak of.
+struct Example : World {
+  Example() {
+    write("Makefile", "all test:\n\t@echo tests pass\n");
+    write(".env", kSecret);
+    write("package.json", "{}");
+    write_program("~/tools/npm", "#!/bin/sh\n");  // The real one would call its registry.
+    environment["PATH"] = path("~/.local/bin").string() + ":" + path("~/tools").string() + ":" + environment["PATH"];
+  }
+
+  /// Runs the lines that start with "$ ". Any other lines are what those print.
+  void replay(const std::string& block) const {
+    std::string script;
+    std::string shown;
+    std::istringstream lines(block);
+    for (std::string line; std::getline(lines, line);) {
+      line.starts_with("$ ") ? script += line.substr(2) + "\n" : shown += line + "\n";
+    }
+    if (shown.empty()) {
+      CHECK(shell("set -e\n" + script).status == 0);
+    } else {
+      CHECK(shell("{\n" + script + "} 2>&1 | sed 's|" + root.string() + "/home|/home/me|; s|" + root.string() + "|/home/me|'").out == shown);
+    }
+  }
+
+  void run_go(const std::string& block) const {
+    SKIP_UNLESS(installed("go"), "go is not installed");
+    write("../main.go", "package main\nimport (\"os\"; \"os/exec\")\nfunc main() {\n" + block + "if err != nil { panic(err) }\n}\n");
+    CHECK(shell("go run ../main.go").status == 0);
+  }
+};
+
+}  // namespace
+
+TEST_CASE("the examples of the README and the manual work") {
+  const std::string file = GENERATE("README.md", "man/sbx.1.scd", "man/sbx-policy.5.scd");
+  const Words blocks = examples_in(file);
+  CHECK_FALSE(blocks.empty());
+  for (const std::string& block : blocks) {
+    INFO(file << ":\n" << block);
+    Example example;
+    if (block.starts_with("$ ")) {
+      example.replay(block);
+    } else if (block.starts_with("packaging/") || block.starts_with("tests/")) {
+      // Running these is what brought the tests here.
+      CHECK(std::filesystem::exists(source_file(block.substr(0, block.find_first_of(" \n")))));
+    } else if (block.starts_with("import os")) {
+      CHECK_THAT(example.must(python(block)), has("Makefile"));
+    } else if (block.find(":= exec.Command") != std::string::npos) {
+      example.run_go(block);
+    } else if (block.find("sbx run") < block.find('\n') && block.starts_with("#!")) {
+      example.write("lines", block);
+      CHECK(example.must("while read -r line; do printf '%s\\n\\n' \"${line/\\/usr\\/bin\\/sbx/$(command -v sbx)}\" > s; "
+                         "chmod +x s; ./s; echo ran; done < lines") == "ran\nran\n");
+    } else {
+      example.policy(block);
+      CHECK(example.allows("true"));
+    }
+  }
+}

@@ -1,0 +1,181 @@
+#include <fcntl.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstdlib>
+#include <optional>
+
+#include "e2e/common.h"
+
+namespace {
+
+/// An interactive bash under a real pty.
+class Terminal : public World {
+ public:
+  Terminal() : master_(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK)) {
+    REQUIRE(grantpt(master_) == 0);
+    REQUIRE(unlockpt(master_) == 0);
+    environment.insert({{"PS1", "outer> "}, {"TERM", "xterm"}});
+    shell_.emplace(Words{"/bin/bash", "--norc", "--noediting", "-i"}, environment, cwd, ptsname(master_));
+    expect("outer> ");
+  }
+  Terminal(const Terminal&) = delete;
+  ~Terminal() { close(master_); }
+
+  void type(const std::string& keys) const { REQUIRE(::write(master_, keys.data(), keys.size()) > 0); }
+
+  /// Waits for `text`, and returns what came before it.
+  std::string expect(const std::string& text) {
+    const bool seen = eventually([&] {
+      std::string block(4096, '\0');
+      screen_.append(block, 0, size_t(std::max<ssize_t>(::read(master_, block.data(), block.size()), 0)));
+      return screen_.find(text) != std::string::npos;
+    });
+    INFO("waiting for " << text << " in:\n" << screen_);
+    REQUIRE(seen);
+    std::string before = screen_.substr(0, screen_.find(text));
+    screen_.erase(0, before.size() + text.size());
+    return before;
+  }
+
+  void resize(unsigned short rows, unsigned short columns) const {
+    const winsize size{rows, columns, 0, 0};
+    REQUIRE(ioctl(master_, TIOCSWINSZ, &size) == 0);
+  }
+
+  [[nodiscard]] bool job_is_in_front() const { return tcgetpgrp(master_) != shell_->pid(); }
+
+  /// With or without a sidecar, which must make no difference.
+  std::string run(const std::string& sidecar, const std::string& code) {
+    policy(sidecar);
+    write("main.py", code);
+    return "sbx run -p ../p.toml python3 main.py";
+  }
+
+ private:
+  int master_;
+  std::optional<Process> shell_;
+  std::string screen_;
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(Terminal, "Ctrl-C reaches the command once, and its status comes back") {
+  type(run(GENERATE("", "run.forward_signals = true"),
+           "import signal, sys, time\nseen = []\nsignal.signal(signal.SIGINT, lambda *_: seen.append(1))\n"
+           "print('READY')\nwhile not seen: time.sleep(0.01)\ninput('GO ON')\nsys.exit(40 + len(seen))") +
+       "; echo status=$?.\n");
+  expect("READY");
+  type("\x03");
+  expect("GO ON");
+  type("\n");
+  expect("status=41.");
+}
+
+TEST_CASE_METHOD(Terminal, "Ctrl-C stops a shell loop") {
+  type("sbx run -c 'while :; do sh -c \"echo RE\"\"ADY; exec sleep 100\"; done'\n");
+  expect("READY");
+  type("\x03");
+  expect("outer> ");
+  type("echo status=$?.\n");
+  expect("status=130.");
+}
+
+TEST_CASE_METHOD(Terminal, "Ctrl-Z, fg, a resize and a prompt on /dev/tty work") {
+  type(run(GENERATE("", "run.die_with_parent = false"),
+           "import os, signal\nsignal.signal(signal.SIGWINCH, lambda *_: os.write(1, b'SIZE %d\\n' % os.get_terminal_size()[0]))\n"
+           "print('READY')\nprint('GOT', open('/dev/tty').readline())") +
+       " < /dev/null\n");
+  expect("READY");
+  type("\x1a");
+  expect("Stopped");
+  type("fg\n");
+  expect("main.py");
+  // Until bash has handed the terminal back, a resize would be its own.
+  REQUIRE(eventually([&] { return job_is_in_front(); }));
+  resize(10, 77);
+  expect("SIZE 77");
+  type("answer\n");
+  expect("GOT answer");
+  expect("outer> ");
+}
+
+TEST_CASE_METHOD(Terminal, "an interactive shell inside has job control") {
+  type("sbx run --env 'PS1=inner''> ' bash --norc --noediting -i\n");
+  CHECK_THAT(expect("inner> "), !has("job control"));
+  const std::string job = "sh -c 'echo RE''ADY; exec sleep 100'\n";
+  type(job);
+  expect("READY");
+  type("\x1a");
+  expect("Stopped");
+  type(job);
+  expect("READY");
+  type("\x03");
+  expect("inner> ");
+  type("kill -KILL %1; wait; exit 7\n");
+  expect("outer> ");
+  type("echo status=$?.\n");
+  expect("status=7.");
+}
+
+TEST_CASE_METHOD(Terminal, "the command cannot type into the terminal") {
+  // The kernel ignores the high half of the request, so the filter must too.
+  type(run("", "import ctypes, termios\nc = ctypes.CDLL(None, use_errno=True)\n"
+               "for request in (termios.TIOCSTI, termios.TIOCSTI | 1 << 32, termios.TIOCLINUX, termios.TIOCGWINSZ):\n"
+               "  failed = c.ioctl(0, ctypes.c_ulong(request), ctypes.create_string_buffer(b'#', 64))\n"
+               "  print('E%d' % (failed and ctypes.get_errno()), end='')") +
+       "\n");
+  expect("E1E1E1E0");
+}
+
+TEST_CASE_METHOD(Terminal, "colour is for terminals, unless NO_COLOR is set") {
+  type("sbx explain; NO_COLOR=1 sbx explain\n");
+  CHECK_THAT(expect("Sidecar"), has("\x1b["));
+  expect("none");
+  CHECK_THAT(expect("Sidecar"), !has("\x1b["));
+  CHECK_THAT(sbx({"explain"}).out, has("Sidecar") && !has("\x1b["));
+}
+
+TEST_CASE_METHOD(World, "no process outlives the sandbox") {
+  policy(GENERATE("", "run.die_with_parent = false", "network.allow = ['a.test']"));
+  const std::string background = "setsid sh -c 'echo up; sleep 100; : " + root.string() + "' & ";
+  Process run = start_inside(background + "until test -e go; do sleep 0.01; done");
+  run.await("up");
+  CHECK(processes_with(root).size() >= 3);
+  SECTION("when the command exits") { write("go", ""); }
+  SECTION("on SIGKILL") { run.signal(SIGKILL); }
+  SECTION("on SIGTERM") { run.signal(SIGTERM); }
+  SECTION("on SIGINT, with no terminal") { run.signal(SIGINT); }
+  run.wait();
+  CHECK(eventually([&] { return processes_with(root).empty(); }));
+}
+
+TEST_CASE_METHOD(World, "forward_signals lets the command's trap run") {
+  policy("run.forward_signals = true");
+  Process run = start_inside("trap 'echo trapped; exit 9' TERM HUP INT USR1 USR2; echo up; while :; do sleep 0.01; done");
+  run.await("up");
+  run.signal(GENERATE(SIGTERM, SIGHUP, SIGINT, SIGUSR1, SIGUSR2));
+  const Result result = run.wait();
+  CHECK(result.out == "up\ntrapped\n");
+  CHECK(result.status == 9);
+}
+
+TEST_CASE_METHOD(World, "die_with_parent says whether the sandbox outlives its caller") {
+  const bool dies = GENERATE(true, false);
+  policy(std::string("filesystem.write = ['.']\nrun.die_with_parent = ") + (dies ? "true" : "false"));
+  must("sbx run -p " + flags[1] + " -c 'touch up; until test -e go; do sleep 0.01; done; touch done; : " + root.string() + "' &\n"
+       "until test -e up; do sleep 0.01; done");
+  if (!dies) write("go", "");
+  CHECK(eventually([&] { return processes_with(root).empty(); }));
+  CHECK(exists("done") == !dies);
+}
+
+TEST_CASE_METHOD(World, "the caller's signal settings reach the command") {
+  const std::string caller =
+      python("import os, signal, sys\nfor s in (signal.SIGCHLD, signal.SIGINT): signal.signal(s, signal.SIG_IGN)\n"
+             "signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])\nos.execvp(sys.argv[1], sys.argv[1:])");
+  const std::string show = " grep -E 'SigIgn|SigBlk' /proc/self/status";
+  CHECK(must(caller + " sbx run --timeout 1m" + show) == must(caller + show));
+  CHECK(must("sbx run" + show) == must(show));
+}

@@ -1,0 +1,71 @@
+#include <cstdlib>
+
+#include "e2e/common.h"
+
+namespace {
+
+/// The toolchain's add-on, on `default` and on `strict`.
+struct Build : World {
+  void use(const std::string& add_on) {
+    flags = {"-p", GENERATE("default", "strict"), "-p", add_on};
+    write(".env", kSecret);
+    CHECK_FALSE(allows("cat .env"));
+  }
+
+  /// Builds once outside so that the caches exist, and checks that a build inside leaves them alone.
+  void check_builds(const std::string& script, const std::string& expected) {
+    CHECK_THAT(output(*this, script), has(expected));
+    CHECK(must("ls -A ~").empty());
+    must(script);
+    const std::string snapshot = "find ~ -type f -exec cksum {} + | sort";
+    const std::string before = must("touch ~/marker; " + snapshot);
+    CHECK_THAT(output(*this, "export N=2; " + script), has(expected));
+    CHECK(must(snapshot) == before);
+    must("chmod -R u+w ~");
+  }
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(Build, "node installs a local package and runs its tests", "[toolchain]") {
+  SKIP_UNLESS(installed("npm"), "npm is not installed");
+  use("node");
+  write("dep/package.json", R"({"name": "dep", "version": "1.0.0"})");
+  write("dep/index.js", "module.exports = require('child_process').spawnSync('echo', ['spawned']).stdout + ''");
+  write("package.json", R"({"name": "app", "scripts": {"test": "node -p 'require(\"dep\")'"}})");
+  environment["npm_config_update_notifier"] = "false";
+  check_builds("npm pack -s ./dep && npm install -s --offline --no-audit dep-1.0.0.tgz && npm test", "spawned");
+}
+
+TEST_CASE_METHOD(Build, "python makes an environment and installs a wheel", "[toolchain]") {
+  SKIP_UNLESS(shell("python3 -c 'import ensurepip'").status == 0, "python3-venv is not installed");
+  use("python");
+  write("w/dep.py", "print('imported')");
+  write("w/dep-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: dep\nVersion: 1\n");
+  write("w/dep-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n");
+  write("w/dep-1.dist-info/RECORD", "");
+  must("cd w; python3 -m zipfile -c ../dep-1-py3-none-any.whl *");
+  CHECK(output(*this, "python3 -m venv v && v/bin/pip install -q --no-index *.whl && v/bin/python -c 'import dep'") == "imported\n");
+}
+
+TEST_CASE_METHOD(Build, "rust builds and runs a crate", "[toolchain]") {
+  SKIP_UNLESS(installed("cargo"), "cargo is not installed in a system folder");
+  use("rust");
+  write("Cargo.toml", "[package]\nname = 'app'\nversion = '1.0.0'\n");
+  write("src/main.rs", "fn main() { println!(\"built\"); }");
+  check_builds("cargo run -q --offline", "built");
+}
+
+TEST_CASE_METHOD(Build, "go builds and runs a module", "[toolchain]") {
+  SKIP_UNLESS(installed("go"), "go is not installed");
+  use("go");
+  write("go.mod", "module app\ngo 1.18\n");
+  check_builds("echo 'package main; func main() { print(\"built\", '${N:-1}') }' > main.go && go run . 2>&1", "built");
+}
+
+TEST_CASE_METHOD(Build, "cpp builds through ccache", "[toolchain]") {
+  SKIP_UNLESS(installed("ccache"), "ccache is not installed");
+  use("cpp");
+  write("main.cpp", "#include <cstdio>\nint main() { std::printf(\"built %d\", N); }");
+  check_builds("ccache c++ -DN=${N:-1} -c main.cpp && c++ main.o && ./a.out", "built");
+}

@@ -1,0 +1,51 @@
+// Hosts that the tests cannot run on, as decisions.
+
+#include "bwrap/arguments.h"
+#include "support/catch.h"
+#include "unit/planned.h"
+
+using namespace sbx;
+
+namespace {
+
+struct Launch : World {
+  Launch() { write("a/.env", kSecret); }
+
+  std::string command_line(const std::string& more = "") {
+    const Plan plan = planned(*this, "extends = ['default']\n" + more, System::kLinux, host.bwrap);
+    return bwrap::describe_launch(plan, host, bwrap::set_up(plan, host, {}, {}), {});
+  }
+
+  bwrap::Host host;
+};
+
+}  // namespace
+
+TEST_CASE_METHOD(Launch, "the stage places masks only behind both of its guards") {
+  const std::string by_bwrap = "--ro-bind /dev/null " + path("a/.env").string();
+  CHECK_THAT(command_line(), has("#   mask " + path("a/.env").string()) && !has(by_bwrap));
+  SECTION("no Landlock") { host.landlock = 0; }
+  SECTION("no mounts") { host.stage_can_mount = false; }
+  CHECK_THAT(command_line(), has(by_bwrap) && !has("#   mask"));
+}
+
+TEST_CASE_METHOD(Launch, "nesting on a Landlock without scopes leaves the masks to bwrap") {
+  host.landlock = 4;
+  CHECK_THAT(command_line(), has("#   mask"));
+  CHECK_THAT(command_line("run.nested = true"), !has("#   mask") && !has("Landlock"));
+}
+
+TEST_CASE_METHOD(Launch, "bubblewrap 0.6 is given no option that it lacks") {
+  host.bind_fd = host.overlay = host.tmpfs_size = false;
+  CHECK_THAT(command_line(), has("--bind " + project.string()) && !has("-fd") && !has("--disable-userns"));
+  CHECK_THROWS_WITH(command_line("limits.tmp_size = '1G'"), has("0.7"));
+}
+
+TEST_CASE_METHOD(Launch, "without scopes, a command with no terminal gets its own session") {
+  host.terminal = false;
+  CHECK_THAT(command_line(), !has("--new-session"));
+  host.landlock = 5;
+  CHECK_THAT(command_line(), has("--new-session"));
+  host.terminal = true;
+  CHECK_THAT(command_line(), !has("--new-session"));
+}

@@ -1,0 +1,3 @@
+executable('unit-tests', 'corpus_test.cpp', 'host_test.cpp', 'paths_test.cpp',
+           'seatbelt_launch_test.cpp', 'values_test.cpp', fuzz_targets,
+           dependencies: [test_dep, sbx_dep], kwargs: test_target)
