@@ -10,10 +10,10 @@
 #include <algorithm>
 #include <csignal>
 
+#include "base/loopback.h"
 #include "base/text.h"
 #include "bwrap/filters.h"
 #include "bwrap/stage_mounts.h"
-#include "base/loopback.h"
 
 namespace sbx::bwrap {
 namespace {

@@ -3,13 +3,13 @@
 #include <algorithm>
 
 #include "base/json.h"
+#include "base/loopback.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/native.h"
 #include "cli/output.h"
 #include "cli/probe.h"
 #include "cli/subprocess.h"
-#include "base/loopback.h"
 
 namespace sbx::cli {
 namespace {

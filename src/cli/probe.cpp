@@ -6,12 +6,12 @@
 
 #include <cstdlib>
 
+#include "base/loopback.h"
 #include "base/text.h"
 #include "cli/advice.h"
 #include "cli/output.h"
 #include "plan/network.h"
 #include "plan/resource_limits.h"
-#include "base/loopback.h"
 #include "proxy/proxy_command.h"
 
 namespace sbx::cli {

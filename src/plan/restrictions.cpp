@@ -261,7 +261,8 @@ void add_restrictions(Planner& planner, const BackendTraits& backend) {
 
   // What will be made before the launch exists at launch, where no scan can find it.
   for (const std::string& path : planner.plan.to_create) {
-    for (std::string folder = path; planner.disk.assume_folder(folder); folder = parent_of(folder)) {
+    for (std::string folder = path; planner.disk.assume_folder(folder);
+         folder = parent_of(folder)) {
       planner.plan.places[folder] = {FileKind::kFolder, true};
     }
   }

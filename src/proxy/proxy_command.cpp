@@ -9,9 +9,9 @@
 #include <cerrno>
 
 #include "base/error.h"
+#include "base/loopback.h"
 #include "base/text.h"
 #include "proxy/http_message.h"
-#include "base/loopback.h"
 
 namespace sbx {
 namespace {

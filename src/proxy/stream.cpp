@@ -7,8 +7,8 @@
 #include <cerrno>
 #include <exception>
 
-#include "plan/network.h"
 #include "base/loopback.h"
+#include "plan/network.h"
 
 namespace sbx {
 namespace {

@@ -6,9 +6,9 @@
 #include <deque>
 #include <thread>
 
+#include "base/loopback.h"
 #include "bwrap/filters.h"
 #include "plan/network.h"
-#include "base/loopback.h"
 #include "sidecar/call_watcher.h"
 #include "sidecar/inner_sockets.h"
 #include "sidecar/monitor.h"

@@ -16,8 +16,8 @@
 #include <random>
 #include <thread>
 
-#include "plan/network.h"
 #include "base/loopback.h"
+#include "plan/network.h"
 #include "proxy/variables.h"
 
 namespace sbx {

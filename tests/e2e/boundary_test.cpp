@@ -9,21 +9,25 @@ constexpr int kLandlockSockets = 9;
 
 /// A Unix socket on the host that greets each client. `name` may start with \0, in Python.
 Process serve(const World& world, const std::string& name) {
-  Process server({"/usr/bin/python3", "-uc",
-                  "import socket\ns = socket.socket(socket.AF_UNIX); s.bind('" + name +
-                      "'); s.listen(); print('up')\nwhile True: s.accept()[0].sendall(b'" + kSecret + "')"},
-                 world.environment, world.root);
+  Process server(
+      {"/usr/bin/python3", "-uc",
+       "import socket\ns = socket.socket(socket.AF_UNIX); s.bind('" + name +
+           "'); s.listen(); print('up')\nwhile True: s.accept()[0].sendall(b'" + kSecret + "')"},
+      world.environment, world.root);
   server.await("up");
   return server;
 }
 
 std::string connect_to(const std::string& name) {
-  return python("import socket; s = socket.socket(socket.AF_UNIX); s.connect('" + name + "'); print(s.recv(99))");
+  return python("import socket; s = socket.socket(socket.AF_UNIX); s.connect('" + name +
+                "'); print(s.recv(99))");
 }
 
 /// Prints the errno of a call through libc, or 0.
 std::string errno_of(const std::string& call) {
-  return python("import ctypes; c = ctypes.CDLL(None, use_errno=True); print(ctypes.get_errno() if c." + call + " < 0 else 0)");
+  return python(
+      "import ctypes; c = ctypes.CDLL(None, use_errno=True); print(ctypes.get_errno() if c." +
+      call + " < 0 else 0)");
 }
 
 }  // namespace
@@ -31,7 +35,8 @@ std::string errno_of(const std::string& call) {
 TEST_CASE_METHOD(World, "sbx is one static executable that becomes bwrap") {
   Process run = start_inside("echo up; sleep 100 # " + root.string());
   run.await("up");
-  CHECK(std::filesystem::read_symlink("/proc/" + std::to_string(run.pid()) + "/exe").filename() == "bwrap");
+  CHECK(std::filesystem::read_symlink("/proc/" + std::to_string(run.pid()) + "/exe").filename() ==
+        "bwrap");
   for (const int pid : processes_with(root)) {
     CHECK(must("cat /proc/" + std::to_string(pid) + "/comm").find("sbx") == std::string::npos);
   }
@@ -50,9 +55,11 @@ TEST_CASE_METHOD(World, "the command has namespaces of its own, and no capabilit
   write(".env", GENERATE("", "masked"));
   if (read(".env").empty()) must("rm .env");
   for (const std::string name : {"user", "mnt", "pid", "ipc", "uts", "net"}) {
-    CHECK(output(*this, "readlink /proc/self/ns/" + name) != must("readlink /proc/self/ns/" + name));
+    CHECK(output(*this, "readlink /proc/self/ns/" + name) !=
+          must("readlink /proc/self/ns/" + name));
   }
-  CHECK(output(*this, "grep ^Cap /proc/self/status | cut -f2 | uniq; id -u") == "0000000000000000\n" + std::to_string(getuid()) + "\n");
+  CHECK(output(*this, "grep ^Cap /proc/self/status | cut -f2 | uniq; id -u") ==
+        "0000000000000000\n" + std::to_string(getuid()) + "\n");
   CHECK_FALSE(allows("test -w /proc/sys/kernel/core_pattern || test -w /proc/sysrq-trigger"));
   CHECK_FALSE(allows("unshare -U true"));
 }
@@ -69,7 +76,8 @@ TEST_CASE_METHOD(World, "the private folders stay private, even if / is writable
   CHECK_FALSE(allows("cat " + in_shm.path("key").string()));
   CHECK_FALSE(allows("test -e /proc/" + std::to_string(getpid()) + "/cwd/."));
   CHECK_FALSE(allows("touch /run/x || touch /dev/x"));
-  CHECK(output(*this, "touch /tmp/x /dev/shm/x; ls /run /tmp; find /dev -maxdepth 1 -type b") == "/run:\n\n/tmp:\nx\n");
+  CHECK(output(*this, "touch /tmp/x /dev/shm/x; ls /run /tmp; find /dev -maxdepth 1 -type b") ==
+        "/run:\n\n/tmp:\nx\n");
 }
 
 TEST_CASE_METHOD(World, "a mask cannot be lifted, or passed through /proc") {
@@ -77,22 +85,29 @@ TEST_CASE_METHOD(World, "a mask cannot be lifted, or passed through /proc") {
   write("d/key", kSecret);
   write("file", "open");
   const bool nested = GENERATE(false, true);
-  policy(std::string("filesystem.write = ['.']\nfilesystem.deny = ['.env', 'd/key']\nrun.nested = ") + (nested ? "true" : "false"));
+  policy(
+      std::string("filesystem.write = ['.']\nfilesystem.deny = ['.env', 'd/key']\nrun.nested = ") +
+      (nested ? "true" : "false"));
   const std::string search =
-      "for base in /proc/[0-9]*/root$PWD /proc/[0-9]*/task/*/root$PWD /proc/[0-9]*/cwd /proc/[0-9]*/cwd$PWD "
-      "/proc/[0-9]*/fd/* /proc/[0-9]*/fd/*/.. /dev/.sbx/work/*; do cat $base/file $base/.env $base/d/key; done; true";
+      "for base in /proc/[0-9]*/root$PWD /proc/[0-9]*/task/*/root$PWD /proc/[0-9]*/cwd "
+      "/proc/[0-9]*/cwd$PWD "
+      "/proc/[0-9]*/fd/* /proc/[0-9]*/fd/*/.. /dev/.sbx/work/*; do cat $base/file $base/.env "
+      "$base/d/key; done; true";
   CHECK_THAT(output(*this, search), has("open") && !has(kSecret));
-  CHECK_THAT(must("sbx run -p ../p.toml -c '" + search + "' 7<. 8<d"), has("open") && !has(kSecret));
+  CHECK_THAT(must("sbx run -p ../p.toml -c '" + search + "' 7<. 8<d"),
+             has("open") && !has(kSecret));
   CHECK_FALSE(allows("umount .env; cat .env"));
   CHECK_FALSE(allows("unshare -Urm sh -c 'umount .env; umount -l .env; cat .env'"));
   CHECK_FALSE(allows("unshare -Urm sh -c 'mkdir /tmp/m; mount --bind . /tmp/m; cat /tmp/m/.env'"));
   CHECK_FALSE(allows("unshare -Urm sh -c 'umount /dev/.sbx/work; cat /dev/.sbx/work/0/.env'"));
   CHECK(allows("unshare -Urm cat file") == nested);
-  if (landlock_version() > 0 || stage_can_mount()) CHECK(output(*this, errno_of("ptrace(0x4206, 1, 0, 0)")) == "1\n");
+  if (landlock_version() > 0 || stage_can_mount())
+    CHECK(output(*this, errno_of("ptrace(0x4206, 1, 0, 0)")) == "1\n");
 }
 
 TEST_CASE_METHOD(World, "ten thousand masks hold, or the launch is refused") {
-  must("mkdir d{0..99}; for d in d*; do for f in {0..99}; do echo " + kSecret + " > $d/$f.pem; done; echo open > $d/ok; done");
+  must("mkdir d{0..99}; for d in d*; do for f in {0..99}; do echo " + kSecret +
+       " > $d/$f.pem; done; echo open > $d/ok; done");
   if (landlock_version() == 0 || !stage_can_mount()) {
     CHECK_THAT(refusal(*this), has("9,000 arguments"));
   } else {
@@ -103,7 +118,8 @@ TEST_CASE_METHOD(World, "ten thousand masks hold, or the launch is refused") {
 TEST_CASE_METHOD(World, "no process shows a variable that was removed, or a value that was set") {
   environment["A_TOKEN"] = kSecret;
   policy("env.unset = ['A_TOKEN']\nenv.set = { SHOWN = 'set-value', LD_PRELOAD = '/no/such.so' }");
-  CHECK_THAT(output(*this, "cat /proc/[0-9]*/environ; true"), has("SHOWN=set-value") && !has(kSecret));
+  CHECK_THAT(output(*this, "cat /proc/[0-9]*/environ; true"),
+             has("SHOWN=set-value") && !has(kSecret));
   CHECK_THAT(output(*this, "cat /proc/1/cmdline"), has("bwrap") && !has("set-value"));
   // The loader complains once for each program that gets the variable.
   CHECK(shell("sbx run -p ../p.toml /bin/true 2>&1 | wc -l").out == "1\n");
@@ -147,7 +163,8 @@ TEST_CASE_METHOD(World, "a host socket is reachable only if it is listed") {
   const World in_tmp("/tmp");
   const std::string name = Words{path("~/s"), path("s"), in_tmp.path("s")}[GENERATE(0, 1, 2)];
   const Process server = serve(*this, name);
-  const std::string base = std::string("filesystem.write = ['.']\nrun.nested = ") + GENERATE("false\n", "true\n");
+  const std::string base =
+      std::string("filesystem.write = ['.']\nrun.nested = ") + GENERATE("false\n", "true\n");
   policy(base);
   CHECK_FALSE(allows(connect_to(name)));
   environment["AGENT"] = name;
@@ -159,7 +176,8 @@ TEST_CASE_METHOD(World, "a host socket is reachable only if it is listed") {
 
 TEST_CASE_METHOD(World, "a socket that the host binds later is unreachable too") {
   SKIP_UNLESS(landlock_version() >= kLandlockSockets, "this takes Landlock's rule on sockets");
-  Process run = start_inside("echo up; until test -e go; do sleep 0.01; done; " + connect_to(path("s")));
+  Process run =
+      start_inside("echo up; until test -e go; do sleep 0.01; done; " + connect_to(path("s")));
   run.await("up");
   const Process server = serve(*this, path("s"));
   write("go", "");
@@ -171,7 +189,8 @@ TEST_CASE_METHOD(World, "an abstract socket of the host is unreachable") {
   const Process server = serve(*this, name);
   CHECK_THAT(must(connect_to(name)), has(kSecret));
   CHECK_FALSE(allows(connect_to(name)));
-  SKIP_UNLESS(landlock_version() >= kLandlockScopes, "on the host's network, this takes Landlock's scopes");
+  SKIP_UNLESS(landlock_version() >= kLandlockScopes,
+              "on the host's network, this takes Landlock's scopes");
   flags = {"--net", "host"};
   CHECK_FALSE(allows(connect_to(name)));
 }
@@ -194,7 +213,9 @@ if __name__ == "__main__":
 
 TEST_CASE_METHOD(World, "kill 0 stays inside") {
   // The test's shell leads a session and a group of its own.
-  CHECK(shell("trap 'echo reached' USR1; sbx run -c 'trap \"echo inside\" USR1; kill -USR1 0'; echo after").out == "inside\nafter\n");
+  CHECK(shell("trap 'echo reached' USR1; sbx run -c 'trap \"echo inside\" USR1; kill -USR1 0'; "
+              "echo after")
+            .out == "inside\nafter\n");
 }
 
 TEST_CASE_METHOD(World, "kernel interfaces that no build needs are closed, and debuggers work") {
@@ -205,10 +226,13 @@ TEST_CASE_METHOD(World, "kernel interfaces that no build needs are closed, and d
   CHECK(must(keyring) != "1\n");
   CHECK(output(*this, keyring + "; " + ring) == "1\n38\n");
 #endif
-  CHECK(output(*this, errno_of("socket(40, 1, 0)") + "; " + errno_of("socket(2, 1, 0)")) == "97\n0\n");
+  CHECK(output(*this, errno_of("socket(40, 1, 0)") + "; " + errno_of("socket(2, 1, 0)")) ==
+        "97\n0\n");
   SKIP_UNLESS(installed("gdb"), "gdb is not installed");
   write("main.c", "int answer = 1; int main(void) { return answer; }");
-  CHECK_THAT(output(*this, "cc -g main.c && gdb -batch -ex 'break main' -ex run -ex 'set var answer = 7' -ex continue a.out"),
+  CHECK_THAT(output(*this,
+                    "cc -g main.c && gdb -batch -ex 'break main' -ex run -ex 'set var answer = 7' "
+                    "-ex continue a.out"),
              has("exited with code 07"));
 }
 
@@ -229,7 +253,8 @@ TEST_CASE_METHOD(World, "sbx runs inside sbx only with nested, and only ever nar
 
 TEST_CASE_METHOD(World, "require_landlock refuses a kernel without it") {
   policy("linux.require_landlock = true");
-  const Result result = shell(test_program("older-kernel") + " landlock -- sbx run -p ../p.toml echo ran");
+  const Result result =
+      shell(test_program("older-kernel") + " landlock -- sbx run -p ../p.toml echo ran");
   CHECK(result.status == 125);
   CHECK_THAT(result.err, has("require_landlock"));
   SKIP_UNLESS(landlock_version() >= kLandlockSockets, "this kernel's Landlock is not enough");
@@ -248,12 +273,15 @@ TEST_CASE_METHOD(World, "a host device is there only if it is listed") {
 TEST_CASE_METHOD(World, "ssh accepts root's settings, and DNS settings are found through /run") {
   SKIP_UNLESS(is_root() && installed("ssh") && std::filesystem::exists("/etc/ssh/ssh_config.d"),
               "this takes ssh, and root to arrange /etc in a mount namespace");
-  write("../arrange", "set -e; mount -t tmpfs none /run; mkdir /run/up /run/work /run/dns\n"
-                      "mount -t overlay none -o lowerdir=/etc,upperdir=/run/up,workdir=/run/work /etc\n"
-                      "echo 'Port 2299' > /etc/ssh/ssh_config.d/test.conf\n"
-                      "echo '# mine' > /run/dns/real; ln -s real /run/dns/link; ln -sf ../run/dns/link /etc/resolv.conf\n"
-                      "cp \"$(command -v sbx)\" /run/sbx; chmod 755 .. /run/sbx; cd /usr\n"
-                      "HOME=/nowhere setpriv --reuid 65534 --regid 65534 --clear-groups /run/sbx run -p /dev/null --net host "
-                      "-c 'ssh -G x | grep ^port; cat /etc/resolv.conf; ls /run'");
+  write("../arrange",
+        "set -e; mount -t tmpfs none /run; mkdir /run/up /run/work /run/dns\n"
+        "mount -t overlay none -o lowerdir=/etc,upperdir=/run/up,workdir=/run/work /etc\n"
+        "echo 'Port 2299' > /etc/ssh/ssh_config.d/test.conf\n"
+        "echo '# mine' > /run/dns/real; ln -s real /run/dns/link; ln -sf ../run/dns/link "
+        "/etc/resolv.conf\n"
+        "cp \"$(command -v sbx)\" /run/sbx; chmod 755 .. /run/sbx; cd /usr\n"
+        "HOME=/nowhere setpriv --reuid 65534 --regid 65534 --clear-groups /run/sbx run -p "
+        "/dev/null --net host "
+        "-c 'ssh -G x | grep ^port; cat /etc/resolv.conf; ls /run'");
   CHECK(must("unshare -m sh ../arrange") == "port 2299\n# mine\ndns\n");
 }

@@ -37,8 +37,10 @@ inline std::string output(const World& world, const std::string& script) {
 }
 
 /// A Python expression over `it`, the JSON in `text`, as Python prints it.
-inline std::string from_json(const World& world, const std::string& text, const std::string& expression) {
+inline std::string from_json(const World& world, const std::string& text,
+                             const std::string& expression) {
   world.write("../answer.json", text);
-  return world.must(python("import json; it = json.load(open('" + world.path("../answer.json").string() +
-                           "')); print(" + expression + ", end='')"));
+  return world.must(python("import json; it = json.load(open('" +
+                           world.path("../answer.json").string() + "')); print(" + expression +
+                           ", end='')"));
 }

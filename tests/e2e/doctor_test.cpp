@@ -3,15 +3,17 @@
 TEST_CASE_METHOD(World, "doctor tries each rule, and changes nothing", "[portable]") {
   for (const char* name : {".env", "lock", "~/notes", "~/open/file"}) write(name, kSecret);
   environment["A_TOKEN"] = kSecret;
-  policy("extends = ['default']\nlimits.open_files = 99\nnetwork.allow = ['*.ok.test']\nnetwork.deny = ['no.ok.test']\n"
-         "[filesystem]\nhide = ['~']\nread = ['~/open']\ndeny_write = ['lock', './held']");
+  policy(
+      "extends = ['default']\nlimits.open_files = 99\nnetwork.allow = ['*.ok.test']\nnetwork.deny "
+      "= ['no.ok.test']\n"
+      "[filesystem]\nhide = ['~']\nread = ['~/open']\ndeny_write = ['lock', './held']");
   const std::string snapshot = "find . ~ -type f -exec ls -l {} + -exec cat {} +; ls -A";
   const std::string before = must(snapshot);
   const Result result = sbx({"doctor", flags[0], flags[1]});
   INFO(result.out << result.err);
   CHECK(result.status == 0);
-  CHECK_THAT(result.out, has(path(".env")) && has(path("lock")) && has("$A_TOKEN") && has("no.ok.test:443") &&
-                             has("limits.open_files") && !has(kSecret));
+  CHECK_THAT(result.out, has(path(".env")) && has(path("lock")) && has("$A_TOKEN") &&
+                             has("no.ok.test:443") && has("limits.open_files") && !has(kSecret));
   CHECK(must(snapshot) == before);
   cwd = home;
   CHECK(from_json(*this, sbx({"doctor", "--json"}).out, "it['ok']") == "True");
@@ -20,9 +22,11 @@ TEST_CASE_METHOD(World, "doctor tries each rule, and changes nothing", "[portabl
 TEST_CASE_METHOD(World, "doctor names the rule whose mask a bwrap drops") {
   write("key", kSecret);
   write("p.toml", "\nfilesystem.deny = ['key']");
-  write_program("../careless", "#!/bin/bash\nkept=()\nwhile (($#)); do\n"
-                               "  if [[ $1 == --ro-bind && $2 == /dev/null ]]; then shift 3; else kept+=(\"$1\"); shift; fi\n"
-                               "done\nexec /usr/bin/bwrap \"${kept[@]}\"\n");
+  write_program("../careless",
+                "#!/bin/bash\nkept=()\nwhile (($#)); do\n"
+                "  if [[ $1 == --ro-bind && $2 == /dev/null ]]; then shift 3; else kept+=(\"$1\"); "
+                "shift; fi\n"
+                "done\nexec /usr/bin/bwrap \"${kept[@]}\"\n");
   // Without Landlock the masks are bwrap's to place.
   const std::string doctor = test_program("older-kernel") + " landlock -- sbx doctor -p p.toml";
   CHECK(shell(doctor).status == 0);
@@ -51,9 +55,11 @@ TEST_CASE_METHOD(World, "run names a host's settings that rule a sandbox out") {
       {"echo 0 > kernel/unprivileged_userns_clone", "kernel.unprivileged_userns_clone"},
       {"true", "systempaths=unconfined"},
   }));
-  write("../arrange", "set -e; mount -t tmpfs none /proc/sys; cd /proc/sys; mkdir user kernel; " + setting +
+  write("../arrange", "set -e; mount -t tmpfs none /proc/sys; cd /proc/sys; mkdir user kernel; " +
+                          setting +
                           "\nmount -t tmpfs none /run; cp \"$(command -v sbx)\" /run/sbx; cd /usr\n"
-                          "HOME=/nowhere setpriv --reuid 65534 --regid 65534 --clear-groups /run/sbx run -p /dev/null echo ran");
+                          "HOME=/nowhere setpriv --reuid 65534 --regid 65534 --clear-groups "
+                          "/run/sbx run -p /dev/null echo ran");
   const Result result = shell("unshare -m sh ../arrange");
   CHECK(result.status == 125);
   CHECK_THAT(result.err, has(fix));

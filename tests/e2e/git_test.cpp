@@ -3,20 +3,24 @@
 namespace {
 
 struct Repository : World {
-  Repository() { must("git init -q -b main . && echo one > file && git add file && git commit -qm one"); }
+  Repository() {
+    must("git init -q -b main . && echo one > file && git add file && git commit -qm one");
+  }
 
   static constexpr const char* kCommit = "date +%N$$ >> file && git add -A && git commit -qm more";
 };
 
 }  // namespace
 
-TEST_CASE_METHOD(Repository, "git can commit, but hooks and config stay as they are", "[portable]") {
+TEST_CASE_METHOD(Repository, "git can commit, but hooks and config stay as they are",
+                 "[portable]") {
   CHECK(allows(kCommit));
   CHECK(allows("git checkout -qb secrets && git checkout -q main && git gc -q && git stash list"));
   CHECK(allows("git checkout -q secrets"));
   CHECK(must("git log --oneline | wc -l | tr -d ' '") == "2\n");
-  for (const char* action : {"mv .git .git2", "echo x > .git/hooks/pre-commit", "echo >> .git/config",
-                             "git config core.pager x", "mv .git/hooks .git/old"}) {
+  for (const char* action :
+       {"mv .git .git2", "echo x > .git/hooks/pre-commit", "echo >> .git/config",
+        "git config core.pager x", "mv .git/hooks .git/old"}) {
     CHECK_FALSE(allows(action));
   }
 }
@@ -37,7 +41,9 @@ TEST_CASE_METHOD(World, "git init works in an empty project", "[portable]") {
 TEST_CASE_METHOD(Repository, "hooks are protected wherever they are", "[portable]") {
   std::string hooks = "tools/hooks";
   SECTION("missing") { must("rm -r .git/hooks"), hooks = ".git/hooks"; }
-  SECTION("behind a link") { must("rm -r .git/hooks; mkdir -p tools/hooks; ln -s ../tools/hooks .git/hooks"); }
+  SECTION("behind a link") {
+    must("rm -r .git/hooks; mkdir -p tools/hooks; ln -s ../tools/hooks .git/hooks");
+  }
   SECTION("by hooksPath") { must("mkdir -p tools/hooks; git config core.hooksPath tools/hooks"); }
   SECTION("by a hooksPath that is missing") { must("git config core.hooksPath tools/hooks"); }
   SECTION("by the user's settings") { must("git config --global core.hooksPath tools/hooks"); }
@@ -54,8 +60,9 @@ TEST_CASE_METHOD(Repository, "a linked work tree can commit, and no more", "[por
   must("git worktree add -q ../linked");
   cwd = path("../linked");
   CHECK(allows(kCommit));
-  for (const char* action : {"touch ../project/file", "touch ../project/.git/hooks/x", "echo >> ../project/.git/config",
-                             "echo >> .git", "echo >> ../project/.git/worktrees/linked/commondir"}) {
+  for (const char* action :
+       {"touch ../project/file", "touch ../project/.git/hooks/x", "echo >> ../project/.git/config",
+        "echo >> .git", "echo >> ../project/.git/worktrees/linked/commondir"}) {
     CHECK_FALSE(allows(action));
   }
   flags = {"-p", "read-only"};
@@ -64,7 +71,9 @@ TEST_CASE_METHOD(Repository, "a linked work tree can commit, and no more", "[por
 }
 
 TEST_CASE_METHOD(Repository, "a submodule can commit, and its hooks are protected", "[portable]") {
-  must("git clone -q . ../upstream; git -c protocol.file.allow=always submodule -q add \"$PWD/../upstream\" libs/sub");
+  must(
+      "git clone -q . ../upstream; git -c protocol.file.allow=always submodule -q add "
+      "\"$PWD/../upstream\" libs/sub");
   SECTION("from above") { CHECK(allows(std::string("cd libs/sub && ") + kCommit)); }
   SECTION("as the project") {
     cwd = path("libs/sub");
@@ -80,7 +89,9 @@ TEST_CASE_METHOD(Repository, "a .git file cannot open another repository", "[por
   must("git worktree add -q ../linked");
   cwd = path("../planted");
   SECTION("directly") { write("../planted/.git", "gitdir: ../project/.git\n"); }
-  SECTION("as one of its work trees") { write("../planted/.git", "gitdir: ../project/.git/worktrees/linked\n"); }
+  SECTION("as one of its work trees") {
+    write("../planted/.git", "gitdir: ../project/.git/worktrees/linked\n");
+  }
   SECTION("through a forged git directory") {
     write("../planted/.git", "gitdir: worktrees/x\n");
     write("../planted/worktrees/x/gitdir", path("../planted/.git"));
@@ -92,9 +103,11 @@ TEST_CASE_METHOD(Repository, "a .git file cannot open another repository", "[por
 }
 
 TEST_CASE_METHOD(Repository, "a denied file never looks deleted", "[portable]") {
-  for (const char* name : {"key", "vault/key", "data/key", "data/deep/key", "data/pub/file"}) write(name, kSecret);
+  for (const char* name : {"key", "vault/key", "data/key", "data/deep/key", "data/pub/file"})
+    write(name, kSecret);
   must("git add -A; git commit -qm secrets");
   policy("[filesystem]\nwrite = ['.']\ndeny = ['./key', 'vault', 'data', '!./data/pub']");
-  CHECK_THAT(output(*this, "rm file; git status --porcelain; git add -u; git diff --cached --name-status"),
-             has(" D file") && !has("D key") && !has("D vault") && !has("D data") && !has("D\tdata"));
+  CHECK_THAT(
+      output(*this, "rm file; git status --porcelain; git add -u; git diff --cached --name-status"),
+      has(" D file") && !has("D key") && !has("D vault") && !has("D data") && !has("D\tdata"));
 }

@@ -18,11 +18,13 @@ TEST_CASE_METHOD(World, "each limit stops what is over it, and allows what is un
       {"cpu = 1", "true", "trap '' XCPU; while :; do :; done"},
       {"memory = '100MiB'", python("bytearray(20 << 20)"), python("bytearray(200 << 20)")},
       {"file_size = '1MiB'", "head -c 900K /dev/zero > /tmp/f", "head -c 2M /dev/zero > /tmp/f"},
-      {"open_files = 20", python("[open('/dev/null') for _ in range(10)]"), python("[open('/dev/null') for _ in range(30)]")},
+      {"open_files = 20", python("[open('/dev/null') for _ in range(10)]"),
+       python("[open('/dev/null') for _ in range(30)]")},
   }));
   policy("[limits]\n" + limit);
   CHECK(allows(under));
-  CHECK_FALSE(allows("ulimit -t unlimited; ulimit -d unlimited; ulimit -f unlimited; ulimit -n 99; " + over));
+  CHECK_FALSE(allows(
+      "ulimit -t unlimited; ulimit -d unlimited; ulimit -f unlimited; ulimit -n 99; " + over));
 }
 
 TEST_CASE_METHOD(World, "tmp_size bounds each private folder") {

@@ -28,7 +28,8 @@ struct Example : World {
     write(".env", kSecret);
     write("package.json", "{}");
     write_program("~/tools/npm", "#!/bin/sh\n");  // The real one would call its registry.
-    environment["PATH"] = path("~/.local/bin").string() + ":" + path("~/tools").string() + ":" + environment["PATH"];
+    environment["PATH"] =
+        path("~/.local/bin").string() + ":" + path("~/tools").string() + ":" + environment["PATH"];
   }
 
   /// Runs the lines that start with "$ ". Any other lines are what those print.
@@ -42,13 +43,16 @@ struct Example : World {
     if (shown.empty()) {
       CHECK(shell("set -e\n" + script).status == 0);
     } else {
-      CHECK(shell("{\n" + script + "} 2>&1 | sed 's|" + root.string() + "/home|/home/me|; s|" + root.string() + "|/home/me|'").out == shown);
+      CHECK(shell("{\n" + script + "} 2>&1 | sed 's|" + root.string() + "/home|/home/me|; s|" +
+                  root.string() + "|/home/me|'")
+                .out == shown);
     }
   }
 
   void run_go(const std::string& block) const {
     SKIP_UNLESS(installed("go"), "go is not installed");
-    write("../main.go", "package main\nimport (\"os\"; \"os/exec\")\nfunc main() {\n" + block + "if err != nil { panic(err) }\n}\n");
+    write("../main.go", "package main\nimport (\"os\"; \"os/exec\")\nfunc main() {\n" + block +
+                            "if err != nil { panic(err) }\n}\n");
     CHECK(shell("go run ../main.go").status == 0);
   }
 };
@@ -73,7 +77,8 @@ TEST_CASE("the examples of the README and the manual work") {
       example.run_go(block);
     } else if (block.find("sbx run") < block.find('\n') && block.starts_with("#!")) {
       example.write("lines", block);
-      CHECK(example.must("while read -r line; do printf '%s\\n\\n' \"${line/\\/usr\\/bin\\/sbx/$(command -v sbx)}\" > s; "
+      CHECK(example.must("while read -r line; do printf '%s\\n\\n' "
+                         "\"${line/\\/usr\\/bin\\/sbx/$(command -v sbx)}\" > s; "
                          "chmod +x s; ./s; echo ran; done < lines") == "ran\nran\n");
     } else {
       example.policy(block);

@@ -10,20 +10,31 @@ namespace {
 struct Network : World {
   Network() { policy("extends = ['default']\nnetwork.allow = ['localhost:" + port + "']"); }
 
-  [[nodiscard]] static std::string proxied(const std::string& script) { return "unset no_proxy NO_PROXY; " + script; }
-  [[nodiscard]] static std::string url(const std::string& number) { return "http://localhost:" + number + "/"; }
+  [[nodiscard]] static std::string proxied(const std::string& script) {
+    return "unset no_proxy NO_PROXY; " + script;
+  }
+  [[nodiscard]] static std::string url(const std::string& number) {
+    return "http://localhost:" + number + "/";
+  }
 
   /// Serves the folder ../www over HTTP, or HTTPS, and returns the port.
   std::string serve_folder(bool tls) {
     folder("../www");
-    std::string code = "import http.server as h, ssl\ns = h.ThreadingHTTPServer(('127.0.0.1', 0), h.SimpleHTTPRequestHandler)\n";
+    std::string code =
+        "import http.server as h, ssl\ns = h.ThreadingHTTPServer(('127.0.0.1', 0), "
+        "h.SimpleHTTPRequestHandler)\n";
     if (tls) {
-      must("openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost -keyout ../tls.key -out ../tls.crt 2>&1");
-      code += "c = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER); c.load_cert_chain('../tls.crt', '../tls.key')\n"
-              "s.socket = c.wrap_socket(s.socket, server_side=True)\n";
+      must(
+          "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj "
+          "/CN=localhost -keyout ../tls.key -out ../tls.crt 2>&1");
+      code +=
+          "c = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER); c.load_cert_chain('../tls.crt', "
+          "'../tls.key')\n"
+          "s.socket = c.wrap_socket(s.socket, server_side=True)\n";
     }
-    Process& process = servers.emplace_back(Words{"/usr/bin/python3", "-uc", code + "print(s.server_port)\ns.serve_forever()"},
-                                            environment, path("../www"));
+    Process& process = servers.emplace_back(
+        Words{"/usr/bin/python3", "-uc", code + "print(s.server_port)\ns.serve_forever()"},
+        environment, path("../www"));
     process.await("\n");
     return std::to_string(std::stoi(process.out()));
   }
@@ -37,7 +48,8 @@ struct Network : World {
 
 std::string sidecar_of(const World& world, const Process& run) {
   const std::string pid = std::to_string(run.pid());
-  return world.must("for child in $(cat /proc/" + pid + "/task/" + pid + "/children); do\n"
+  return world.must("for child in $(cat /proc/" + pid + "/task/" + pid +
+                    "/children); do\n"
                     "  if grep -q sbx-sidecar /proc/$child/comm; then printf $child; fi\ndone");
 }
 
@@ -59,9 +71,11 @@ TEST_CASE_METHOD(Network, "there is no network, unless the mode is host") {
 }
 
 TEST_CASE_METHOD(Network, "clients reach an allowed server and are refused another") {
-  const std::string client = GENERATE(
-      std::string("curl -sf"), std::string("curl -sf --proxytunnel"), std::string("curl -sf -x socks5h://${HTTP_PROXY#http://}"),
-      python("import sys, urllib.request as r; print(r.urlopen(sys.argv[1]).read().decode(), end='')"));
+  const std::string client =
+      GENERATE(std::string("curl -sf"), std::string("curl -sf --proxytunnel"),
+               std::string("curl -sf -x socks5h://${HTTP_PROXY#http://}"),
+               python("import sys, urllib.request as r; "
+                      "print(r.urlopen(sys.argv[1]).read().decode(), end='')"));
   CHECK(output(*this, proxied(client + " " + url(port))) == "hello");
   CHECK_FALSE(allows(proxied(client + " " + url(other_port))));
   CHECK(other.heads.lines().empty());
@@ -71,7 +85,8 @@ TEST_CASE_METHOD(Network, "a refusal names the line that would allow it, and is 
   flags.insert(flags.end(), {"--net-log", "../net.log"});
   CHECK_THAT(output(*this, proxied("curl -si " + url(port) + " " + url(other_port))),
              has("hello") && has("403") && has("allow = [\"localhost:" + other_port + "\"]"));
-  CHECK(from_json(*this, "[" + must("paste -sd, ../net.log") + "]", "[line['allowed'] for line in it]") == "[True, False]");
+  CHECK(from_json(*this, "[" + must("paste -sd, ../net.log") + "]",
+                  "[line['allowed'] for line in it]") == "[True, False]");
 
   write("~/victim", "old");
   link("planted.log", "~/victim");
@@ -87,25 +102,31 @@ TEST_CASE_METHOD(Network, "HTTPS works, and a hello for another name closes the 
   CHECK_FALSE(allows(proxied(fetch)));
   flags.insert(flags.end(), {"--allow-host", "localhost:" + tls});
   CHECK(output(*this, proxied(fetch)) == "over tls");
-  CHECK_FALSE(allows(proxied("curl -sfk --connect-to other.test:443:localhost:" + tls + " https://other.test/file")));
+  CHECK_FALSE(allows(proxied("curl -sfk --connect-to other.test:443:localhost:" + tls +
+                             " https://other.test/file")));
 }
 
 TEST_CASE_METHOD(Network, "git and npm work against an allowed server") {
   const std::string www = serve_folder(false);
   std::string job;
   SECTION("git") {
-    must("git init -q ../www/r; cd ../www/r; touch fetched; git add .; git commit -qm one; git update-server-info");
+    must(
+        "git init -q ../www/r; cd ../www/r; touch fetched; git add .; git commit -qm one; git "
+        "update-server-info");
     job = "git clone -q " + url(www) + "r/.git copy && test -e copy/fetched";
   }
   SECTION("npm") {
     SKIP_UNLESS(installed("npm"), "npm is not installed");
     write("../www/package/package.json", R"({"name": "dep", "version": "1.0.0"})");
     must("cd ../www; tar czf dep.tgz package");
-    write("../www/dep", R"({"name": "dep", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": {"name": "dep",
-        "version": "1.0.0", "dist": {"tarball": ")" + url(www) + R"(dep.tgz"}}}})");
+    write("../www/dep",
+          R"({"name": "dep", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": {"name": "dep",
+        "version": "1.0.0", "dist": {"tarball": ")" +
+              url(www) + R"(dep.tgz"}}}})");
     write("package.json", "{}");
     flags.insert(flags.end(), {"-p", "node"});
-    job = "npm install -s --no-audit --fetch-retries 0 --registry " + url(www) + " dep && test -e node_modules/dep";
+    job = "npm install -s --no-audit --fetch-retries 0 --registry " + url(www) +
+          " dep && test -e node_modules/dep";
   }
   CHECK_FALSE(allows(proxied(job)));
   flags.insert(flags.end(), {"--allow-host", "localhost:" + www});
@@ -113,9 +134,11 @@ TEST_CASE_METHOD(Network, "git and npm work against an allowed server") {
 }
 
 TEST_CASE_METHOD(Network, "git over ssh goes through sbx's ProxyCommand") {
-  SKIP_UNLESS(installed("ssh") && shell("getent passwd $(id -u)").status == 0, "this takes ssh, and a named user");
+  SKIP_UNLESS(installed("ssh") && shell("getent passwd $(id -u)").status == 0,
+              "this takes ssh, and a named user");
   mock::Log greetings;
-  const mock::TcpServer sshd([&](mock::Socket& client) { greetings.add(client.read_through("\n")); });
+  const mock::TcpServer sshd(
+      [&](mock::Socket& client) { greetings.add(client.read_through("\n")); });
   const std::string host = "localhost:" + std::to_string(sshd.port());
   environment["GIT_SSH_COMMAND"] = "ssh -F /dev/null";
   CHECK_THAT(inside("git ls-remote ssh://" + host + "/r").err, has("sbx: ") && has(host));
@@ -125,38 +148,50 @@ TEST_CASE_METHOD(Network, "git over ssh goes through sbx's ProxyCommand") {
   CHECK_THAT(greetings.text(), has("SSH-2.0"));
 }
 
-TEST_CASE_METHOD(Network, "the host's proxy is used after the filter, and its password stays outside") {
+TEST_CASE_METHOD(Network,
+                 "the host's proxy is used after the filter, and its password stays outside") {
   mock::UpstreamProxy upstream("Basic dXNlcjpodW50ZXIyLXNlY3JldA==");
-  environment["HTTP_PROXY"] = environment["https_proxy"] = "http://user:" + kSecret + "@127.0.0.1:" + std::to_string(upstream.port());
+  environment["HTTP_PROXY"] = environment["https_proxy"] =
+      "http://user:" + kSecret + "@127.0.0.1:" + std::to_string(upstream.port());
   // An address needs no lookup, and the mock answers without connecting anywhere.
   policy("network.allow = ['192.0.2.1']");
   CHECK(output(*this, "curl -sf http://192.0.2.1/") == "from upstream");
   CHECK_FALSE(allows("curl -sf http://refused.test/"));
   CHECK(upstream.heads.lines().size() == 1);
-  CHECK_THAT(output(*this, "env; cat /proc/[0-9]*/environ; true"), has("HTTP_PROXY") && !has(kSecret));
+  CHECK_THAT(output(*this, "env; cat /proc/[0-9]*/environ; true"),
+             has("HTTP_PROXY") && !has(kSecret));
 }
 
 TEST_CASE_METHOD(Network, "the proxy is the only way out, and the sidecar is confined") {
   CHECK_FALSE(allows("curl -sf --noproxy '*' " + url(port)));
-  CHECK(output(*this, "tail -n +3 /proc/net/dev | cut -d: -f1 | tr -d ' ' | grep -x lo; tail -n +2 /proc/net/route") == "lo\n");
+  CHECK(output(*this,
+               "tail -n +3 /proc/net/dev | cut -d: -f1 | tr -d ' ' | grep -x lo; tail -n +2 "
+               "/proc/net/route") == "lo\n");
   const std::string fetch = "curl -sf " + url(port);
-  Process run = start_inside(proxied(fetch + "; until test -e go; do sleep 0.01; done; " + fetch + " || echo ' then cut'"));
+  Process run = start_inside(proxied(fetch + "; until test -e go; do sleep 0.01; done; " + fetch +
+                                     " || echo ' then cut'"));
   run.await("hello");
   const std::string sidecar = sidecar_of(*this, run);
-  CHECK_THAT(must("cat /proc/" + sidecar + "/task/*/status"), has("Seccomp:\t2") && !has("Seccomp:\t0"));
+  CHECK_THAT(must("cat /proc/" + sidecar + "/task/*/status"),
+             has("Seccomp:\t2") && !has("Seccomp:\t0"));
   kill(std::stoi(sidecar), SIGKILL);
   write("go", "");
   CHECK(run.wait().out == "hello then cut\n");
 }
 
 TEST_CASE_METHOD(Network, "the sidecar holds none of the caller's pipes") {
-  Process run({"/bin/bash", "-c", "sbx run -p ../p.toml -c 'exec >&-; echo up >&2; sleep 100' 2>../up 7> >(cat; echo closed) | cat"},
+  Process run({"/bin/bash", "-c",
+               "sbx run -p ../p.toml -c 'exec >&-; echo up >&2; sleep 100' 2>../up 7> >(cat; echo "
+               "closed) | cat"},
               environment, cwd);
   REQUIRE(eventually([&] { return read("../up") == "up\n"; }));
   size_t sidecars = 0;
   for (const int pid : processes_with("sleep 100")) {
     const std::string process = "/proc/" + std::to_string(pid);
-    if (shell("grep -q sbx-sidecar " + process + "/comm && grep -qa " + home.string() + " " + process + "/environ").status != 0) continue;
+    if (shell("grep -q sbx-sidecar " + process + "/comm && grep -qa " + home.string() + " " +
+              process + "/environ")
+            .status != 0)
+      continue;
     ++sidecars;
     CHECK_THAT(must("ls -l " + process + "/fd"), !has("pipe:") && !has(root));
   }
@@ -188,7 +223,8 @@ TEST_CASE_METHOD(Network, "listen publishes a port, unless it is in use") {
   write("index.html", "from inside");
   Process run = start_inside("exec python3 -um http.server --bind 127.0.0.1 " + free);
   run.await("Serving");
-  CHECK(must("for i in $(seq 30); do curl -sf " + url(free) + "; done") == repeated("from inside", 30));
+  CHECK(must("for i in $(seq 30); do curl -sf " + url(free) + "; done") ==
+        repeated("from inside", 30));
   run.signal(SIGTERM);
   run.wait();
   CHECK(allows("true"));

@@ -7,11 +7,13 @@
 TEST_CASE_METHOD(World, "a denied file's folders keep their names, and files still move") {
   write("a/b/key", kSecret);
   write("src/f", "");
-  policy(std::string("[filesystem]\nwrite = ['.']\n") + GENERATE("deny = ['a/b/key']", "deny = ['key']", "hide = ['a/b/key']"));
+  policy(std::string("[filesystem]\nwrite = ['.']\n") +
+         GENERATE("deny = ['a/b/key']", "deny = ['key']", "hide = ['a/b/key']"));
   CHECK_FALSE(allows("mv a c"));
   CHECK_FALSE(allows("mv a/b a/c"));
   CHECK_FALSE(allows("cat a/b/key"));
-  CHECK(allows(python("import os; os.rename('src/f', 'a/f'); os.link('a/f', 'a/b/f'); os.rename('src', 'lib')")));
+  CHECK(allows(python(
+      "import os; os.rename('src/f', 'a/f'); os.link('a/f', 'a/b/f'); os.rename('src', 'lib')")));
 }
 
 TEST_CASE_METHOD(World, "planted links and repositories loosen nothing") {
@@ -22,7 +24,8 @@ TEST_CASE_METHOD(World, "planted links and repositories loosen nothing") {
   cwd = path("sub");
   CHECK(allows("ln -s .env .env.example && ln -s .env spare && git init -q ."));
   flags = {"--deny", "!./spare"};
-  for (const char* name : {".env", "../.env", ".env.example", "spare"}) CHECK_FALSE(allows(std::string("cat ") + name));
+  for (const char* name : {".env", "../.env", ".env.example", "spare"})
+    CHECK_FALSE(allows(std::string("cat ") + name));
   CHECK(allows("cat ../file"));
 }
 
@@ -44,9 +47,11 @@ TEST_CASE_METHOD(World, "sbx and the named policies cannot be changed") {
   CHECK_FALSE(allows("mkdir -p ~/.config/sbx/policies; touch ~/.config/sbx/policies/mine.toml"));
   CHECK_FALSE(exists("~/.config"));
   CHECK(allows("mkdir -p ~/.config/other"));
-  CHECK(must("stat -c %a ~/.config; ls ~/.config") == must("mkdir ~/x; stat -c %a ~/x") + "other\n");
+  CHECK(must("stat -c %a ~/.config; ls ~/.config") ==
+        must("mkdir ~/x; stat -c %a ~/x") + "other\n");
   must("mkdir bin; cp \"$(command -v sbx)\" bin/sbx");
-  CHECK(shell("bin/sbx run -c 'touch bin/other && echo ran; rm bin/sbx || mv bin old || echo kept'").out == "ran\nkept\n");
+  CHECK(shell("bin/sbx run -c 'touch bin/other && echo ran; rm bin/sbx || mv bin old || echo kept'")
+            .out == "ran\nkept\n");
 }
 
 TEST_CASE_METHOD(World, "a grant is not led elsewhere by a link") {
@@ -69,9 +74,10 @@ TEST_CASE_METHOD(World, "a grant that is swapped for a link after its check gain
   write("~/target/file", "old");
   folder("build");
   // The stand-in makes the swap at the worst moment. Its second line is what sbx looks for.
-  const std::string features = GENERATE_COPY(std::string("#"), std::string(bwrap_has("--bind-fd") ? "# --ro-bind-fd" : "#"));
-  write_program("../swap", "#!/bin/bash\n" + features + "\n/bin/mv build old; /bin/ln -s " + path("~/target").string() +
-                               " build\nexec /usr/bin/bwrap \"$@\"\n");
+  const std::string features =
+      GENERATE_COPY(std::string("#"), std::string(bwrap_has("--bind-fd") ? "# --ro-bind-fd" : "#"));
+  write_program("../swap", "#!/bin/bash\n" + features + "\n/bin/mv build old; /bin/ln -s " +
+                               path("~/target").string() + " build\nexec /usr/bin/bwrap \"$@\"\n");
   flags = {"-p", "/dev/null", "--write", "build"};
   CHECK(allows("touch build/file"));
   flags.insert(flags.end(), {"--bwrap", "../swap"});
@@ -92,7 +98,8 @@ TEST_CASE_METHOD(World, "a planted bwrap is never run") {
   CHECK_THAT(refusal(*this), has("no bwrap"));
 
   SKIP_UNLESS(is_root(), "only root can take the real bwrap away, in a mount namespace");
-  const Result result = shell("unshare -m sh -c 'mount --bind /dev/null /usr/bin/bwrap; sbx run echo ran'");
+  const Result result =
+      shell("unshare -m sh -c 'mount --bind /dev/null /usr/bin/bwrap; sbx run echo ran'");
   CHECK(result.status == 125);
   CHECK(result.out.empty());
   CHECK_THAT(result.err, has("apt install bubblewrap"));
@@ -100,8 +107,10 @@ TEST_CASE_METHOD(World, "a planted bwrap is never run") {
 
 TEST_CASE_METHOD(World, "a missing path is held while any run lasts, and gone afterwards") {
   must("git init -q .");
-  policy("[filesystem]\nwrite = ['.']\ndeny_write = ['./.mcp.json', 'plain', '.vscode/tasks.json']");
-  const std::string attempt = "rmdir .mcp.json; echo x > .mcp.json || touch .mcp.json/x || echo held";
+  policy(
+      "[filesystem]\nwrite = ['.']\ndeny_write = ['./.mcp.json', 'plain', '.vscode/tasks.json']");
+  const std::string attempt =
+      "rmdir .mcp.json; echo x > .mcp.json || touch .mcp.json/x || echo held";
   Process first = start_inside("echo up; until test -e .git/go; do sleep 0.01; done; " + attempt);
   first.await("up");
   Process killed = start_inside("echo up; sleep 100");
@@ -120,7 +129,9 @@ TEST_CASE_METHOD(World, "a missing path is held while any run lasts, and gone af
 
 TEST_CASE_METHOD(World, "holding never deletes what sbx did not make") {
   folder("mine");
-  policy("[filesystem]\nwrite = ['.']\ndeny = ['./mine', './held', { path = './free', optional = true }]");
+  policy(
+      "[filesystem]\nwrite = ['.']\ndeny = ['./mine', './held', { path = './free', optional = true "
+      "}]");
   Process run = start_inside("echo up; until test -e go; do sleep 0.01; done; touch free");
   run.await("up");
   write("held/from-the-host", "kept");
@@ -131,24 +142,33 @@ TEST_CASE_METHOD(World, "holding never deletes what sbx did not make") {
 }
 
 TEST_CASE_METHOD(World, "a path stays held if the sidecar is killed") {
-  SKIP_UNLESS(landlock_version() > 0 || stage_can_mount(), "PID 1 holds the lock only where it is shielded");
+  SKIP_UNLESS(landlock_version() > 0 || stage_can_mount(),
+              "PID 1 holds the lock only where it is shielded");
   policy("[filesystem]\nwrite = ['.']\ndeny_write = ['./held']");
-  Process run = start_inside("echo up; until test -e go; do sleep 0.01; done; echo x > held || echo refused");
+  Process run =
+      start_inside("echo up; until test -e go; do sleep 0.01; done; echo x > held || echo refused");
   run.await("up");
   const std::string own = std::to_string(run.pid());
-  must("for child in $(cat /proc/" + own + "/task/" + own + "/children); do\n"
-       "  if grep -q sbx-sidecar /proc/$child/comm; then kill -KILL $child; found=1; fi\ndone; test $found");
+  must("for child in $(cat /proc/" + own + "/task/" + own +
+       "/children); do\n"
+       "  if grep -q sbx-sidecar /proc/$child/comm; then kill -KILL $child; found=1; fi\ndone; "
+       "test $found");
   CHECK(allows("true"));
   write("go", "");
   CHECK(run.wait().out == "up\nrefused\n");
   CHECK(eventually([&] { return allows("true") && !exists("held"); }));
 }
 
-TEST_CASE_METHOD(World, "1,000 overlapping launches, some killed, leave nothing and get nothing wrong", "[stress]") {
+TEST_CASE_METHOD(World,
+                 "1,000 overlapping launches, some killed, leave nothing and get nothing wrong",
+                 "[stress]") {
   must("git init -q .");
   write("a/.env", kSecret);
   policy("extends = ['default']\nfilesystem.deny_write = ['./.mcp.json', 'x/y/held']");
-  const std::string script = "cat a/.env || echo x > .mcp.json || echo x > x/y/held || { touch a/file && echo right; } # " + root.string();
+  const std::string script =
+      "cat a/.env || echo x > .mcp.json || echo x > x/y/held || { touch a/file && echo right; } "
+      "# " +
+      root.string();
   std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
   std::deque<std::pair<Process, bool>> running;
   int finished = 0;

@@ -5,9 +5,11 @@
 TEST_CASE_METHOD(World, "a denied file cannot be read, written, moved or linked", "[portable]") {
   write(".env", kSecret);
   write("neighbour", "open");
-  policy(GENERATE("[filesystem]\nwrite = ['.']\ndeny = ['.env']", "[filesystem]\ndeny = ['.env']\nwrite = ['.']"));
-  for (const std::string action : {"cat $f", "echo x >> $f", "ln $f hard && cat hard", "ln -sf $f soft && cat soft",
-                                   "mv $f moved && mv moved $f", "echo x > new && mv new $f", "rm $f"}) {
+  policy(GENERATE("[filesystem]\nwrite = ['.']\ndeny = ['.env']",
+                  "[filesystem]\ndeny = ['.env']\nwrite = ['.']"));
+  for (const std::string action :
+       {"cat $f", "echo x >> $f", "ln $f hard && cat hard", "ln -sf $f soft && cat soft",
+        "mv $f moved && mv moved $f", "echo x > new && mv new $f", "rm $f"}) {
     INFO(action);
     CHECK_FALSE(allows("f=.env; " + action));
     CHECK(allows("f=neighbour; " + action));
@@ -16,7 +18,8 @@ TEST_CASE_METHOD(World, "a denied file cannot be read, written, moved or linked"
 }
 
 TEST_CASE_METHOD(World, "patterns match at every depth, and nothing else", "[portable]") {
-  const Words denied{"a.pem", "x/y/.b.pem", ".env.local", "x/.env.prod", "credentials", "x/y/credentials.json"};
+  const Words denied{"a.pem",       "x/y/.b.pem",  ".env.local",
+                     "x/.env.prod", "credentials", "x/y/credentials.json"};
   const Words open{"a.pem.txt", "x/pem", ".env", "x/my.env.local", "x/old-credentials"};
   for (const std::string& name : denied) write(name, kSecret);
   for (const std::string& name : open) write(name, "open");
@@ -36,7 +39,8 @@ TEST_CASE_METHOD(World, "an empty write list leaves nothing writable", "[portabl
   CHECK_FALSE(allows("touch new"));
 }
 
-TEST_CASE_METHOD(World, "an exception reaches only its own file and those that it extends", "[portable]") {
+TEST_CASE_METHOD(World, "an exception reaches only its own file and those that it extends",
+                 "[portable]") {
   write("node_modules/private", kSecret);
   write("node_modules/public.pem", "open");
   write("../team.toml", "filesystem.deny = ['node_modules/private']");
@@ -53,13 +57,15 @@ TEST_CASE_METHOD(World, "an exception reaches only its own file and those that i
   CHECK(allows("cat node_modules/private"));
 }
 
-TEST_CASE_METHOD(World, "only an anchored exception reopens part of a denied folder", "[portable]") {
+TEST_CASE_METHOD(World, "only an anchored exception reopens part of a denied folder",
+                 "[portable]") {
   write("data/key", kSecret);
   write("data/notes.md", kSecret);
   write("data/pub/file", "open");
   policy("[filesystem]\nwrite = ['.']\ndeny = ['data/', '!*.md', '!./data/pub']");
   CHECK(allows("cat data/pub/file && touch data/pub/new"));
-  for (const char* action : {"cat data/key", "cat data/notes.md", "ls data", "touch data/new", "chmod 755 data"}) {
+  for (const char* action :
+       {"cat data/key", "cat data/notes.md", "ls data", "touch data/new", "chmod 755 data"}) {
     CHECK_FALSE(allows(action));
   }
 }
@@ -77,7 +83,8 @@ TEST_CASE_METHOD(World, "a restriction covers its literal spelling", "[portable]
 TEST_CASE_METHOD(World, "a rule on a folder does not undo a deny inside it", "[portable]") {
   write("d/key", kSecret);
   write("d/other", "open");
-  policy(std::string("[filesystem]\nwrite = ['.']\ndeny = ['d/key']\n") + GENERATE("read = ['d']", "deny_write = ['d']"));
+  policy(std::string("[filesystem]\nwrite = ['.']\ndeny = ['d/key']\n") +
+         GENERATE("read = ['d']", "deny_write = ['d']"));
   CHECK_FALSE(allows("cat d/key"));
   CHECK_FALSE(allows("touch d/other"));
   CHECK(allows("cat d/other"));
@@ -100,7 +107,8 @@ TEST_CASE_METHOD(World, "the deepest grant decides, in every order", "[portable]
   do {
     policy("[filesystem]\n" + lines[0] + lines[1] + lines[2]);
     CHECK(allows("cat ~/a/file && touch ~/a/b/new"));
-    for (const char* action : {"cat ~/rest", "ls ~", "touch ~/new", "touch ~/a/new"}) CHECK_FALSE(allows(action));
+    for (const char* action : {"cat ~/rest", "ls ~", "touch ~/new", "touch ~/a/new"})
+      CHECK_FALSE(allows(action));
   } while (std::next_permutation(lines.begin(), lines.end()));
 }
 
@@ -116,7 +124,8 @@ TEST_CASE_METHOD(World, "a restriction on a link covers its target", "[portable]
   CHECK_FALSE(allows("rm ~/.bashrc"));
 }
 
-TEST_CASE_METHOD(World, "a link that a wildcard finds covers a file, but not a folder", "[portable]") {
+TEST_CASE_METHOD(World, "a link that a wildcard finds covers a file, but not a folder",
+                 "[portable]") {
   write("~/key", kSecret);
   write("~/folder/file", "open");
   link("a.pem", "~/key");
@@ -152,7 +161,9 @@ TEST_CASE_METHOD(World, "a missing path is not created, unless the grant says so
 
   policy("filesystem.write = ['out']");
   CHECK_THAT(refusal(*this), has(path("out")) && has("create = true"));
-  policy("filesystem.write = [{ path = 'out', optional = true }, { path = '$UNSET', optional = true }]");
+  policy(
+      "filesystem.write = [{ path = 'out', optional = true }, { path = '$UNSET', optional = true "
+      "}]");
   CHECK_FALSE(allows("mkdir out"));
   policy("filesystem.write = [{ path = 'out/deep', create = true }]");
   CHECK(sbx({"run", "--dry-run", flags[0], flags[1], "true"}).status == 0);
@@ -199,7 +210,8 @@ TEST_CASE_METHOD(World, "a folder that cannot be searched is denied whole", "[po
   write("locked/.env", kSecret);
   write("open/file", "open");
   must(std::string("chmod ") + GENERATE("000", "100", "400") + " locked");
-  policy(std::string("[filesystem]\nwrite = ['.']\ndeny = ") + GENERATE("['.env']", "['locked/.env']", "['l*/.env']"));
+  policy(std::string("[filesystem]\nwrite = ['.']\ndeny = ") +
+         GENERATE("['.env']", "['locked/.env']", "['l*/.env']"));
   CHECK_FALSE(allows("chmod 700 locked; cat locked/.env"));
   CHECK(allows("chmod 700 open; cat open/file"));
 }
@@ -208,16 +220,26 @@ TEST_CASE_METHOD(World, "a secret deeper than any path can name is still denied"
   const std::string descend = "for i in $(seq 25); do mkdir -p $n; cd $n; done";
   const std::string name = "n=" + repeated("d", 200) + "; ";
   must(name + descend + "; echo " + kSecret + " > .env");
-  CHECK_FALSE(allows(python("import os\nfor i in range(25): os.chdir('d' * 200)\nprint(open('.env').read())")));
+  CHECK_FALSE(allows(
+      python("import os\nfor i in range(25): os.chdir('d' * 200)\nprint(open('.env').read())")));
   CHECK(allows(name + "ls $n/$n"));
   must("rm -rf d*");
 }
 
 TEST_CASE_METHOD(World, "block-secrets denies secrets and spares their look-alikes", "[portable]") {
-  const Words denied{".env", "a/.env.local", "k.pem", "id_rsa", "secrets/x", "credentials.json", "~/.ssh/id",
-                     "~/.aws/credentials", "~/.bash_history", "~/.config/gh/hosts.yml"};
-  const Words open{".env.example", "credentials.py", "cacert.pem", "id_rsa.pub", "node_modules/p/k.pem",
-                   "v/site-packages/certifi/x.pem", "~/.gitconfig"};
+  const Words denied{".env",
+                     "a/.env.local",
+                     "k.pem",
+                     "id_rsa",
+                     "secrets/x",
+                     "credentials.json",
+                     "~/.ssh/id",
+                     "~/.aws/credentials",
+                     "~/.bash_history",
+                     "~/.config/gh/hosts.yml"};
+  const Words open{".env.example", "credentials.py",       "cacert.pem",
+                   "id_rsa.pub",   "node_modules/p/k.pem", "v/site-packages/certifi/x.pem",
+                   "~/.gitconfig"};
   for (const std::string& name : denied) write(name, kSecret);
   for (const std::string& name : open) write(name, "");
   for (const std::string& name : denied) CHECK_FALSE(allows("cat " + name));
@@ -227,7 +249,9 @@ TEST_CASE_METHOD(World, "block-secrets denies secrets and spares their look-alik
 }
 
 TEST_CASE_METHOD(World, "the narrower built-in policies", "[portable]") {
-  for (const char* name : {"src/a.c", "docs/a.md", "README.md", "Makefile", "~/notes", "~/.cargo/bin/x"}) write(name, "");
+  for (const char* name :
+       {"src/a.c", "docs/a.md", "README.md", "Makefile", "~/notes", "~/.cargo/bin/x"})
+    write(name, "");
   flags = {"-p", "source-only"};
   CHECK(allows("touch src/b.c docs/b.md"));
   CHECK_FALSE(allows("echo >> Makefile"));
@@ -250,13 +274,15 @@ TEST_CASE_METHOD(World, "variables are expanded, and never become patterns", "[p
   environment["NAME"] = "s*r";
   policy("filesystem.deny = ['${project}/$NAME', '${UNSET:-~/fallback}', '${policy_dir}/beside']");
   flags.insert(flags.end(), {"--deny", "$HOME"});
-  for (const char* name : {"'s*r/x'", "~/fallback", "../beside", "'$HOME'"}) CHECK_FALSE(allows(std::string("cat ") + name));
+  for (const char* name : {"'s*r/x'", "~/fallback", "../beside", "'$HOME'"})
+    CHECK_FALSE(allows(std::string("cat ") + name));
   CHECK(allows("cat star/x && ls ~"));
   policy("filesystem.deny = ['$UNSET/key']");
   CHECK_THAT(refusal(*this), has("UNSET is unset"));
 }
 
-TEST_CASE_METHOD(World, "a policy's paths start at the project, and a flag's at the current folder", "[portable]") {
+TEST_CASE_METHOD(World, "a policy's paths start at the project, and a flag's at the current folder",
+                 "[portable]") {
   folder("out");
   folder("sub/out");
   cwd = path("sub");
@@ -273,13 +299,17 @@ TEST_CASE_METHOD(World, "scratch and overlay throw their writes away") {
   write("~/s/file", kSecret);
   write("~/o/file", "real");
   write("~/o/key", kSecret);
-  policy("[filesystem]\nscratch = ['~/s']\noverlay = ['~/o']\ndeny = ['~/o/key', '~/o/later', '~/s/later']");
+  policy(
+      "[filesystem]\nscratch = ['~/s']\noverlay = ['~/o']\ndeny = ['~/o/key', '~/o/later', "
+      "'~/s/later']");
   CHECK(output(*this, "ls ~/s; echo new > ~/s/file; cat ~/s/file ~/o/file") == "later\nnew\nreal");
-  for (const char* action : {"cat ~/o/key", "echo x > ~/s/later", "echo x > ~/o/later"}) CHECK_FALSE(allows(action));
+  for (const char* action : {"cat ~/o/key", "echo x > ~/s/later", "echo x > ~/o/later"})
+    CHECK_FALSE(allows(action));
   if (bwrap_has("--tmp-overlay")) {
     CHECK(output(*this, "echo new > ~/o/file; cat ~/o/file") == "new\n");
   } else {
-    CHECK_THAT(inside("echo new > ~/o/file").err, has("warning") && has("0.11") && has("Read-only"));
+    CHECK_THAT(inside("echo new > ~/o/file").err,
+               has("warning") && has("0.11") && has("Read-only"));
   }
   CHECK(read("~/s/file") == kSecret);
   CHECK(read("~/o/file") == "real");

@@ -2,7 +2,8 @@
 
 using namespace std::string_literals;
 
-TEST_CASE_METHOD(World, "a bad policy is refused with its position, its cause and a fix", "[portable]") {
+TEST_CASE_METHOD(World, "a bad policy is refused with its position, its cause and a fix",
+                 "[portable]") {
   const auto [text, place, cause] = GENERATE(table<std::string, std::string, std::string>({
       {"[filesytem]\n", ":1:2:", "did you mean 'filesystem'"},
       {"[filesystem]\ndenyWrite = ['a']", ":2:1:", "did you mean 'deny_write'"},
@@ -57,8 +58,9 @@ TEST_CASE_METHOD(World, "an error shows its line with a caret", "[portable]") {
 TEST_CASE_METHOD(World, "a policy is read as meant, however it was saved", "[portable]") {
   write(".env", kSecret);
   write("file", "open");
-  policy(GENERATE("\xEF\xBB\xBF[filesystem]\ndeny = ['.env']\n", "[filesystem]\r\ndeny = [\r\n'.env',\r\n]\r\n",
-                  "[filesystem]\ndeny = \".env\"", "filesystem = { deny = [{ path = '.env' }] } # “é”",
+  policy(GENERATE("\xEF\xBB\xBF[filesystem]\ndeny = ['.env']\n",
+                  "[filesystem]\r\ndeny = [\r\n'.env',\r\n]\r\n", "[filesystem]\ndeny = \".env\"",
+                  "filesystem = { deny = [{ path = '.env' }] } # “é”",
                   "[network]\nmode = 'Host'\n[filesystem]\ngit = 'Commit'\ndeny = ['.env']"));
   CHECK_FALSE(allows("cat .env"));
   CHECK(allows("cat file"));
@@ -83,10 +85,15 @@ TEST_CASE_METHOD(World, "input over a limit is refused", "[portable]") {
   SECTION("arrays") { policy("a = " + repeated("[", 100000)), cause = "64 deep"; }
   SECTION("dotted keys") { policy(repeated("a.", 200000) + "a = 1"), cause = "64 deep"; }
   SECTION("a header") { policy("[" + repeated("a.", 200000) + "a]"), cause = "64 deep"; }
-  SECTION("entries") { policy("filesystem.deny = [" + repeated("'a',", 10001) + "]"), cause = "10,000"; }
-  SECTION("braces") { policy("filesystem.deny = ['" + repeated("{a,b}", 40) + "']"), cause = "1,000"; }
+  SECTION("entries") {
+    policy("filesystem.deny = [" + repeated("'a',", 10001) + "]"), cause = "10,000";
+  }
+  SECTION("braces") {
+    policy("filesystem.deny = ['" + repeated("{a,b}", 40) + "']"), cause = "1,000";
+  }
   SECTION("extends") {
-    for (int i = 0; i < 20; ++i) write(std::to_string(i) + ".toml", "extends = '" + std::to_string(i + 1) + ".toml'");
+    for (int i = 0; i < 20; ++i)
+      write(std::to_string(i) + ".toml", "extends = '" + std::to_string(i + 1) + ".toml'");
     write("20.toml", "");
     flags = {"-p", "4.toml"};
     CHECK(allows("true"));
@@ -106,7 +113,8 @@ TEST_CASE_METHOD(World, "hostile patterns do not take exponential time", "[porta
   CHECK(allows("cat " + repeated("a/", 40) + "a*"));
 }
 
-TEST_CASE_METHOD(World, "policies are found by path, by name and on a pipe, but never unasked", "[portable]") {
+TEST_CASE_METHOD(World, "policies are found by path, by name and on a pipe, but never unasked",
+                 "[portable]") {
   write("key", kSecret);
   write("sbx.toml", "filesystem.deny = ['key']");
   CHECK(allows("cat key"));
@@ -128,13 +136,15 @@ TEST_CASE_METHOD(World, "policies are found by path, by name and on a pipe, but 
 TEST_CASE_METHOD(World, "only this system's tables apply") {
   write("a", kSecret);
   write("b", "open");
-  policy("linux.filesystem.deny = ['a']\n[macos.filesystem]\ndeny = ['b']\nread = ['/opt/missing']");
+  policy(
+      "linux.filesystem.deny = ['a']\n[macos.filesystem]\ndeny = ['b']\nread = ['/opt/missing']");
   CHECK_FALSE(allows("cat a"));
   CHECK(allows("cat b"));
 }
 
 TEST_CASE_METHOD(World, "a rule that Linux cannot place is refused") {
-  policy(GENERATE("filesystem.deny = ['/proc/cpuinfo']", "filesystem.hide = ['/dev']", "filesystem.deny = ['/sys/*/x']"));
+  policy(GENERATE("filesystem.deny = ['/proc/cpuinfo']", "filesystem.hide = ['/dev']",
+                  "filesystem.deny = ['/sys/*/x']"));
   CHECK_THAT(refusal(*this), has("p.toml:1:"));
 }
 
@@ -143,7 +153,8 @@ TEST_CASE_METHOD(World, "every built-in policy passes the checks of a file", "[p
   for (const auto& file : std::filesystem::directory_iterator(source_file("policies"))) {
     if (file.path().extension() != ".toml") continue;
     for (const char* target : {"linux", "macos"}) {
-      const Result result = sbx({"check", "--target", target, "-p", file.path(), "-p", file.path().stem()});
+      const Result result =
+          sbx({"check", "--target", target, "-p", file.path(), "-p", file.path().stem()});
       INFO(result.err);
       CHECK(result.status == 0);
     }

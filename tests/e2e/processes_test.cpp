@@ -17,19 +17,23 @@ class Terminal : public World {
     REQUIRE(grantpt(master_) == 0);
     REQUIRE(unlockpt(master_) == 0);
     environment.insert({{"PS1", "outer> "}, {"TERM", "xterm"}});
-    shell_.emplace(Words{"/bin/bash", "--norc", "--noediting", "-i"}, environment, cwd, ptsname(master_));
+    shell_.emplace(Words{"/bin/bash", "--norc", "--noediting", "-i"}, environment, cwd,
+                   ptsname(master_));
     expect("outer> ");
   }
   Terminal(const Terminal&) = delete;
   ~Terminal() { close(master_); }
 
-  void type(const std::string& keys) const { REQUIRE(::write(master_, keys.data(), keys.size()) > 0); }
+  void type(const std::string& keys) const {
+    REQUIRE(::write(master_, keys.data(), keys.size()) > 0);
+  }
 
   /// Waits for `text`, and returns what came before it.
   std::string expect(const std::string& text) {
     const bool seen = eventually([&] {
       std::string block(4096, '\0');
-      screen_.append(block, 0, size_t(std::max<ssize_t>(::read(master_, block.data(), block.size()), 0)));
+      screen_.append(block, 0,
+                     size_t(std::max<ssize_t>(::read(master_, block.data(), block.size()), 0)));
       return screen_.find(text) != std::string::npos;
     });
     INFO("waiting for " << text << " in:\n" << screen_);
@@ -63,8 +67,10 @@ class Terminal : public World {
 
 TEST_CASE_METHOD(Terminal, "Ctrl-C reaches the command once, and its status comes back") {
   type(run(GENERATE("", "run.forward_signals = true"),
-           "import signal, sys, time\nseen = []\nsignal.signal(signal.SIGINT, lambda *_: seen.append(1))\n"
-           "print('READY')\nwhile not seen: time.sleep(0.01)\ninput('GO ON')\nsys.exit(40 + len(seen))") +
+           "import signal, sys, time\nseen = []\nsignal.signal(signal.SIGINT, lambda *_: "
+           "seen.append(1))\n"
+           "print('READY')\nwhile not seen: time.sleep(0.01)\ninput('GO ON')\nsys.exit(40 + "
+           "len(seen))") +
        "; echo status=$?.\n");
   expect("READY");
   type("\x03");
@@ -84,7 +90,8 @@ TEST_CASE_METHOD(Terminal, "Ctrl-C stops a shell loop") {
 
 TEST_CASE_METHOD(Terminal, "Ctrl-Z, fg, a resize and a prompt on /dev/tty work") {
   type(run(GENERATE("", "run.die_with_parent = false"),
-           "import os, signal\nsignal.signal(signal.SIGWINCH, lambda *_: os.write(1, b'SIZE %d\\n' % os.get_terminal_size()[0]))\n"
+           "import os, signal\nsignal.signal(signal.SIGWINCH, lambda *_: os.write(1, b'SIZE %d\\n' "
+           "% os.get_terminal_size()[0]))\n"
            "print('READY')\nprint('GOT', open('/dev/tty').readline())") +
        " < /dev/null\n");
   expect("READY");
@@ -121,10 +128,12 @@ TEST_CASE_METHOD(Terminal, "an interactive shell inside has job control") {
 
 TEST_CASE_METHOD(Terminal, "the command cannot type into the terminal") {
   // The kernel ignores the high half of the request, so the filter must too.
-  type(run("", "import ctypes, termios\nc = ctypes.CDLL(None, use_errno=True)\n"
-               "for request in (termios.TIOCSTI, termios.TIOCSTI | 1 << 32, termios.TIOCLINUX, termios.TIOCGWINSZ):\n"
-               "  failed = c.ioctl(0, ctypes.c_ulong(request), ctypes.create_string_buffer(b'#', 64))\n"
-               "  print('E%d' % (failed and ctypes.get_errno()), end='')") +
+  type(run("",
+           "import ctypes, termios\nc = ctypes.CDLL(None, use_errno=True)\n"
+           "for request in (termios.TIOCSTI, termios.TIOCSTI | 1 << 32, termios.TIOCLINUX, "
+           "termios.TIOCGWINSZ):\n"
+           "  failed = c.ioctl(0, ctypes.c_ulong(request), ctypes.create_string_buffer(b'#', 64))\n"
+           "  print('E%d' % (failed and ctypes.get_errno()), end='')") +
        "\n");
   expect("E1E1E1E0");
 }
@@ -153,7 +162,8 @@ TEST_CASE_METHOD(World, "no process outlives the sandbox") {
 
 TEST_CASE_METHOD(World, "forward_signals lets the command's trap run") {
   policy("run.forward_signals = true");
-  Process run = start_inside("trap 'echo trapped; exit 9' TERM HUP INT USR1 USR2; echo up; while :; do sleep 0.01; done");
+  Process run = start_inside(
+      "trap 'echo trapped; exit 9' TERM HUP INT USR1 USR2; echo up; while :; do sleep 0.01; done");
   run.await("up");
   run.signal(GENERATE(SIGTERM, SIGHUP, SIGINT, SIGUSR1, SIGUSR2));
   const Result result = run.wait();
@@ -163,8 +173,11 @@ TEST_CASE_METHOD(World, "forward_signals lets the command's trap run") {
 
 TEST_CASE_METHOD(World, "die_with_parent says whether the sandbox outlives its caller") {
   const bool dies = GENERATE(true, false);
-  policy(std::string("filesystem.write = ['.']\nrun.die_with_parent = ") + (dies ? "true" : "false"));
-  must("sbx run -p " + flags[1] + " -c 'touch up; until test -e go; do sleep 0.01; done; touch done; : " + root.string() + "' &\n"
+  policy(std::string("filesystem.write = ['.']\nrun.die_with_parent = ") +
+         (dies ? "true" : "false"));
+  must("sbx run -p " + flags[1] +
+       " -c 'touch up; until test -e go; do sleep 0.01; done; touch done; : " + root.string() +
+       "' &\n"
        "until test -e up; do sleep 0.01; done");
   if (!dies) write("go", "");
   CHECK(eventually([&] { return processes_with(root).empty(); }));
@@ -172,9 +185,11 @@ TEST_CASE_METHOD(World, "die_with_parent says whether the sandbox outlives its c
 }
 
 TEST_CASE_METHOD(World, "the caller's signal settings reach the command") {
-  const std::string caller =
-      python("import os, signal, sys\nfor s in (signal.SIGCHLD, signal.SIGINT): signal.signal(s, signal.SIG_IGN)\n"
-             "signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])\nos.execvp(sys.argv[1], sys.argv[1:])");
+  const std::string caller = python(
+      "import os, signal, sys\nfor s in (signal.SIGCHLD, signal.SIGINT): signal.signal(s, "
+      "signal.SIG_IGN)\n"
+      "signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGALRM])\nos.execvp(sys.argv[1], "
+      "sys.argv[1:])");
   const std::string show = " grep -E 'SigIgn|SigBlk' /proc/self/status";
   CHECK(must(caller + " sbx run --timeout 1m" + show) == must(caller + show));
   CHECK(must("sbx run" + show) == must(show));

@@ -23,7 +23,8 @@ TEST_CASE_METHOD(World, "arguments, streams and status pass through untouched", 
   CHECK(inside("kill -TERM $$").status == 143);
 }
 
-TEST_CASE_METHOD(World, "a command that cannot start gives 126 or 127, and the cause", "[portable]") {
+TEST_CASE_METHOD(World, "a command that cannot start gives 126 or 127, and the cause",
+                 "[portable]") {
   CHECK(sbx({"run", "no-such-program"}).status == 127);
   write("text", "");
   CHECK(sbx({"run", "./text"}).status == 126);
@@ -34,7 +35,8 @@ TEST_CASE_METHOD(World, "a command that cannot start gives 126 or 127, and the c
   CHECK(sbx({"run", "tool"}).out == "ran\n");
   const Result hidden = sbx({"run", "--hide", "~", "tool"});
   CHECK(hidden.status == 127);
-  CHECK_THAT(hidden.err, has("filesystem.hide \"~\"") && has("read = [\"" + path("~/.local/bin").string()));
+  CHECK_THAT(hidden.err,
+             has("filesystem.hide \"~\"") && has("read = [\"" + path("~/.local/bin").string()));
   CHECK(sbx({"run", "--deny", "~/.local", "tool"}).status == 126);
 }
 
@@ -58,7 +60,8 @@ TEST_CASE_METHOD(World, "wrong usage is 125 for run and 2 elsewhere", "[portable
   CHECK(sbx({"rnu"}).status == 2);
   CHECK(sbx({}).status == 2);
   CHECK(sbx({"--version"}).out.starts_with("sbx 0."));
-  for (const std::string name : {"run", "trace", "check", "explain", "doctor", "init", "import", "wrap", "list"}) {
+  for (const std::string name :
+       {"run", "trace", "check", "explain", "doctor", "init", "import", "wrap", "list"}) {
     CHECK(sbx({name, "--help"}).out.starts_with("Usage: sbx " + name));
     CHECK_THAT(sbx({"--help"}).out, has("\n  " + name + " "));
   }
@@ -89,7 +92,9 @@ TEST_CASE_METHOD(World, "pipes are inherited", "[portable]") {
   CHECK(shell("sbx run -- diff <(echo a) <(echo b)").out == "1c1\n< a\n---\n> b\n");
   write("Makefile", "all:\n\t+@sbx run -- make -s -f inner\n");
   // Each job waits for the other, so this ends only if the jobserver lets both run.
-  write("inner", "all: a b\na:\n\ttouch A; until test -e B; do sleep 0.01; done\nb:\n\ttouch B; until test -e A; do sleep 0.01; done\n");
+  write("inner",
+        "all: a b\na:\n\ttouch A; until test -e B; do sleep 0.01; done\nb:\n\ttouch B; until test "
+        "-e A; do sleep 0.01; done\n");
   const Result result = shell("make -s -j4");
   CHECK(result.status == 0);
   CHECK(result.err.empty());
@@ -97,16 +102,21 @@ TEST_CASE_METHOD(World, "pipes are inherited", "[portable]") {
 
 TEST_CASE_METHOD(World, "a dry run prints what the backend would get", "[portable]") {
   write(".env", kSecret);
-  policy("[filesystem]\nwrite = ['.']\ndeny = ['.env', './held']\n[env]\nset = { A = '" + kSecret + "' }");
-  const Result linux_run = sbx({"run", "--dry-run", "--target", "linux", flags[0], flags[1], "touch", "ran"});
-  CHECK_THAT(linux_run.out, has("bwrap") && has("--unshare-net") && has(path(".env")) && has("touch ran") && !has(kSecret));
-  const Result mac_run = sbx({"run", "--dry-run", "--target", "macos", flags[0], flags[1], "touch", "ran"});
+  policy("[filesystem]\nwrite = ['.']\ndeny = ['.env', './held']\n[env]\nset = { A = '" + kSecret +
+         "' }");
+  const Result linux_run =
+      sbx({"run", "--dry-run", "--target", "linux", flags[0], flags[1], "touch", "ran"});
+  CHECK_THAT(linux_run.out, has("bwrap") && has("--unshare-net") && has(path(".env")) &&
+                                has("touch ran") && !has(kSecret));
+  const Result mac_run =
+      sbx({"run", "--dry-run", "--target", "macos", flags[0], flags[1], "touch", "ran"});
   CHECK(mac_run.out.starts_with("(version 1)\n(deny default)"));
   CHECK_THAT(mac_run.out, has("; filesystem.deny \".env\" (" + flags[1] + ":3)"));
   CHECK(must("ls -A") == ".env\n");
 }
 
-TEST_CASE_METHOD(World, "what macOS cannot do is smaller with a warning, or an error", "[portable]") {
+TEST_CASE_METHOD(World, "what macOS cannot do is smaller with a warning, or an error",
+                 "[portable]") {
   folder("~/cache");
   const auto [text, status, message] = GENERATE(table<std::string, int, std::string>({
       {"filesystem.scratch = ['~/cache']", 0, "is hidden"},
@@ -116,7 +126,9 @@ TEST_CASE_METHOD(World, "what macOS cannot do is smaller with a warning, or an e
       {"limits.processes = 10", 125, "[linux.limits]"},
       {"macos.extra_rules = '(allow file-read* #|'", 125, "whole (allow"},
       {"macos.profile = '(version 1)'\nfilesystem.deny = ['.env']", 125, "would void"},
-      {"filesystem.deny = ['./" + repeated("x", 150) + "{0,1,2,3,4,5,6,7,8}{0,1,2,3,4,5,6,7,8}{0,1,2,3,4,5,6,7,8}']", 125, "too large"},
+      {"filesystem.deny = ['./" + repeated("x", 150) +
+           "{0,1,2,3,4,5,6,7,8}{0,1,2,3,4,5,6,7,8}{0,1,2,3,4,5,6,7,8}']",
+       125, "too large"},
   }));
   policy(text);
   const Result result = sbx({"run", "--dry-run", "--target", "macos", flags[0], flags[1], "true"});

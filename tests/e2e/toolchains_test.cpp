@@ -12,7 +12,8 @@ struct Build : World {
     CHECK_FALSE(allows("cat .env"));
   }
 
-  /// Builds once outside so that the caches exist, and checks that a build inside leaves them alone.
+  /// Builds once outside so that the caches exist, and checks that a build inside leaves them
+  /// alone.
   void check_builds(const std::string& script, const std::string& expected) {
     CHECK_THAT(output(*this, script), has(expected));
     CHECK(must("ls -A ~").empty());
@@ -31,10 +32,12 @@ TEST_CASE_METHOD(Build, "node installs a local package and runs its tests", "[to
   SKIP_UNLESS(installed("npm"), "npm is not installed");
   use("node");
   write("dep/package.json", R"({"name": "dep", "version": "1.0.0"})");
-  write("dep/index.js", "module.exports = require('child_process').spawnSync('echo', ['spawned']).stdout + ''");
+  write("dep/index.js",
+        "module.exports = require('child_process').spawnSync('echo', ['spawned']).stdout + ''");
   write("package.json", R"({"name": "app", "scripts": {"test": "node -p 'require(\"dep\")'"}})");
   environment["npm_config_update_notifier"] = "false";
-  check_builds("npm pack -s ./dep && npm install -s --offline --no-audit dep-1.0.0.tgz && npm test", "spawned");
+  check_builds("npm pack -s ./dep && npm install -s --offline --no-audit dep-1.0.0.tgz && npm test",
+               "spawned");
 }
 
 TEST_CASE_METHOD(Build, "python makes an environment and installs a wheel", "[toolchain]") {
@@ -42,10 +45,13 @@ TEST_CASE_METHOD(Build, "python makes an environment and installs a wheel", "[to
   use("python");
   write("w/dep.py", "print('imported')");
   write("w/dep-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: dep\nVersion: 1\n");
-  write("w/dep-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n");
+  write("w/dep-1.dist-info/WHEEL",
+        "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n");
   write("w/dep-1.dist-info/RECORD", "");
   must("cd w; python3 -m zipfile -c ../dep-1-py3-none-any.whl *");
-  CHECK(output(*this, "python3 -m venv v && v/bin/pip install -q --no-index *.whl && v/bin/python -c 'import dep'") == "imported\n");
+  CHECK(output(*this,
+               "python3 -m venv v && v/bin/pip install -q --no-index *.whl && v/bin/python -c "
+               "'import dep'") == "imported\n");
 }
 
 TEST_CASE_METHOD(Build, "rust builds and runs a crate", "[toolchain]") {
@@ -60,7 +66,9 @@ TEST_CASE_METHOD(Build, "go builds and runs a module", "[toolchain]") {
   SKIP_UNLESS(installed("go"), "go is not installed");
   use("go");
   write("go.mod", "module app\ngo 1.18\n");
-  check_builds("echo 'package main; func main() { print(\"built\", '${N:-1}') }' > main.go && go run . 2>&1", "built");
+  check_builds(
+      "echo 'package main; func main() { print(\"built\", '${N:-1}') }' > main.go && go run . 2>&1",
+      "built");
 }
 
 TEST_CASE_METHOD(Build, "cpp builds through ccache", "[toolchain]") {

@@ -12,7 +12,8 @@ struct WithTool : World {
                   "  again) tool inner ;;\n"
                   "  *) echo \"tool $*\"; cat .env 2>/dev/null || echo confined ;;\n"
                   "esac\n");
-    environment["PATH"] = path("~/.local/bin").string() + ":" + path("~/tools").string() + ":" + environment["PATH"];
+    environment["PATH"] =
+        path("~/.local/bin").string() + ":" + path("~/tools").string() + ":" + environment["PATH"];
   }
 };
 
@@ -29,7 +30,8 @@ TEST_CASE_METHOD(WithTool, "a wrapper with its tool's name finds the real tool",
   CHECK(must("tool again") == "tool inner\nconfined\n");
 }
 
-TEST_CASE_METHOD(WithTool, "a shell script that hands its own name to sbx finds the real tool", "[portable]") {
+TEST_CASE_METHOD(WithTool, "a shell script that hands its own name to sbx finds the real tool",
+                 "[portable]") {
   write_program("~/.local/bin/tool", "#!/bin/sh\nexec sbx run -- tool \"$@\"\n");
   CHECK(must("tool a") == "tool a\nconfined\n");
 }
@@ -37,7 +39,8 @@ TEST_CASE_METHOD(WithTool, "a shell script that hands its own name to sbx finds 
 TEST_CASE_METHOD(World, "a script with flags can be read but not changed inside", "[portable]") {
   const std::string script =
       "#!/usr/bin/env -S sbx run --hide ~ -- python3\n"
-      "import os, sys\nprint(sys.argv[1:], os.access(sys.argv[0], os.W_OK), os.access('.', os.W_OK))\n";
+      "import os, sys\nprint(sys.argv[1:], os.access(sys.argv[0], os.W_OK), os.access('.', "
+      "os.W_OK))\n";
   write_program("script", script);
   write_program("~/bin/script", script);
   CHECK(must("./script a; ~/bin/script b") == "['a'] False True\n['b'] False True\n");
@@ -46,7 +49,8 @@ TEST_CASE_METHOD(World, "a script with flags can be read but not changed inside"
 }
 
 TEST_CASE_METHOD(World, "an executable policy needs a command", "[portable]") {
-  write_program("bin/echo.toml", "#!/usr/bin/env sbx\nrun.command = ['${policy_dir}/say', 'first']\n");
+  write_program("bin/echo.toml",
+                "#!/usr/bin/env sbx\nrun.command = ['${policy_dir}/say', 'first']\n");
   write_program("bin/say", "#!/bin/sh\necho \"$@\"\n");
   CHECK(must("bin/echo.toml second") == "first second\n");
   write("empty.toml", "");
@@ -56,7 +60,8 @@ TEST_CASE_METHOD(World, "an executable policy needs a command", "[portable]") {
 }
 
 TEST_CASE_METHOD(WithTool, "wrap writes a wrapper that pins the tool", "[portable]") {
-  const Result result = sbx({"wrap", "--deny", "*.db", "--env", "A=\"b\"", "--timeout", "1m", "tool"});
+  const Result result =
+      sbx({"wrap", "--deny", "*.db", "--env", "A=\"b\"", "--timeout", "1m", "tool"});
   CHECK(result.status == 0);
   CHECK(result.err.empty());
   CHECK_THAT(read("~/.local/bin/tool"), has(path("~/tools/tool")) && has("*.db"));
@@ -69,8 +74,10 @@ TEST_CASE_METHOD(WithTool, "wrap writes a wrapper that pins the tool", "[portabl
 TEST_CASE_METHOD(WithTool, "no variable makes a wrapper skip its sandbox") {
   must("sbx wrap env; sbx wrap tool; sbx wrap sh");
   // Whatever a wrapped program sees inside, set again outside.
-  CHECK(must("mapfile -t inner < <(env); /usr/bin/env \"${inner[@]}\" ~/.local/bin/tool a") == "tool a\nconfined\n");
-  CHECK(must("sh -c '~/.local/bin/sh -c \"cat .env || echo confined\"' 2>/dev/null") == "confined\n");
+  CHECK(must("mapfile -t inner < <(env); /usr/bin/env \"${inner[@]}\" ~/.local/bin/tool a") ==
+        "tool a\nconfined\n");
+  CHECK(must("sh -c '~/.local/bin/sh -c \"cat .env || echo confined\"' 2>/dev/null") ==
+        "confined\n");
   CHECK_THAT(shell("sh -c 'tool a'").err, has("nested = true"));
 }
 

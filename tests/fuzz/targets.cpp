@@ -23,7 +23,8 @@ void require(bool condition, const char* property) {
 
 std::pair<std::string, std::string> two_lines(std::string_view input) {
   const size_t end = std::min(input.find('\n'), input.size());
-  return {std::string(input.substr(0, end)), std::string(input.substr(std::min(end + 1, input.size())))};
+  return {std::string(input.substr(0, end)),
+          std::string(input.substr(std::min(end + 1, input.size())))};
 }
 
 /// SBPL without the insides of its strings, which go to `strings`.
@@ -44,7 +45,8 @@ void fuzz_policy(std::string_view input) {
   Diagnostics found;
   found.attempt({}, [&] {
     Budget budget;
-    PolicyFile file = read_policy_file(parse_document("p.toml", std::string(input)), Origin::Kind::kFile, budget, found);
+    PolicyFile file = read_policy_file(parse_document("p.toml", std::string(input)),
+                                       Origin::Kind::kFile, budget, found);
     Policy policy;
     merge_layer(policy, std::move(file.common), 0, 0, found);
     for (auto& [system, layer] : file.only_on) merge_layer(policy, std::move(layer), 0, 1, found);
@@ -75,15 +77,17 @@ void fuzz_pattern(std::string_view input) {
     const Pattern pattern = parse_pattern(alternative, "/", false);
     set.add(pattern, 0);
     // Brackets and characters of several bytes are where fnmatch has rules of its own.
-    const bool comparable = pattern.tail.size() == 1 && pattern.base == "/" && !name.empty() &&
-                            alternative.find_first_of("/[") == std::string::npos &&
-                            std::all_of(input.begin(), input.end(), [](char byte) { return (byte & 0x80) == 0; });
+    const bool comparable =
+        pattern.tail.size() == 1 && pattern.base == "/" && !name.empty() &&
+        alternative.find_first_of("/[") == std::string::npos &&
+        std::all_of(input.begin(), input.end(), [](char byte) { return (byte & 0x80) == 0; });
     if (!comparable) continue;
     const bool matches = fnmatch(alternative.c_str(), name.c_str(), 0) == 0;
     require(pattern.tail[0].matches(name) == matches, "a glob agrees with fnmatch");
     require(!matches || set.reacts_to(set.at("/"), name), "the scan's filter misses no match");
   }
-  require(set.at("/" + path).depth == static_cast<int>(split(path, "/").size()), "each name is one step");
+  require(set.at("/" + path).depth == static_cast<int>(split(path, "/").size()),
+          "each name is one step");
 }
 
 void fuzz_profile(std::string_view input) {

@@ -5,8 +5,8 @@
 #include <future>
 
 #include "base/error.h"
-#include "proxy/fixture.h"
 #include "base/loopback.h"
+#include "proxy/fixture.h"
 
 using namespace std::chrono_literals;
 using namespace std::string_literals;

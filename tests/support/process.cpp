@@ -61,9 +61,8 @@ Process::Process(const Words& words, const Variables& environment,
     // Pipes that the test runner inherited would pass into the sandbox.
     for (int fd = 3; fd < 1024; ++fd) fcntl(fd, F_SETFD, FD_CLOEXEC);
   };
-  state_->child =
-      bp::child(bp::exe = words[0], variables,
-                bp::start_dir = folder.string(), bp::extend::on_exec_setup = set_up);
+  state_->child = bp::child(bp::exe = words[0], variables, bp::start_dir = folder.string(),
+                            bp::extend::on_exec_setup = set_up);
 }
 
 Process::Process(Process&&) noexcept = default;

@@ -37,7 +37,8 @@ TEST_CASE_METHOD(Launch, "nesting on a Landlock without scopes leaves the masks 
 
 TEST_CASE_METHOD(Launch, "bubblewrap 0.6 is given no option that it lacks") {
   host.bind_fd = host.overlay = host.tmpfs_size = false;
-  CHECK_THAT(command_line(), has("--bind " + project.string()) && !has("-fd") && !has("--disable-userns"));
+  CHECK_THAT(command_line(),
+             has("--bind " + project.string()) && !has("-fd") && !has("--disable-userns"));
   CHECK_THROWS_WITH(command_line("limits.tmp_size = '1G'"), has("0.7"));
 }
 

@@ -19,12 +19,24 @@ TEST_CASE("a path is within a folder only by whole names") {
 
 TEST_CASE("a glob matches one name") {
   const auto [glob, name, matches] = GENERATE(table<std::string, std::string, bool>({
-      {"*", ".hidden", true},     {"*.pem", ".pem", true},     {"*.pem", "a.pem.txt", false},
-      {"a*b*c", "abcbc", true},   {"a*b*c", "acb", false},     {"?", "é", true},
-      {"??", "é", false},         {"?", "\xff", true},         {"[a-c]x", "bx", true},
-      {"[!a-c]x", "bx", false},   {"[]-]", "-", true},         {"[à-ü]", "é", true},
-      {"\\*", "*", true},         {"\\*", "a", false},         {"*é", "\xc3é", true},
-      {"[id]", "[id]", false},    {"a**b", "axb", true},       {"a*", "a\nb", true},
+      {"*", ".hidden", true},
+      {"*.pem", ".pem", true},
+      {"*.pem", "a.pem.txt", false},
+      {"a*b*c", "abcbc", true},
+      {"a*b*c", "acb", false},
+      {"?", "é", true},
+      {"??", "é", false},
+      {"?", "\xff", true},
+      {"[a-c]x", "bx", true},
+      {"[!a-c]x", "bx", false},
+      {"[]-]", "-", true},
+      {"[à-ü]", "é", true},
+      {"\\*", "*", true},
+      {"\\*", "a", false},
+      {"*é", "\xc3é", true},
+      {"[id]", "[id]", false},
+      {"a**b", "axb", true},
+      {"a*", "a\nb", true},
   }));
   INFO(glob << " on " << name);
   CHECK(Glob(glob).matches(name) == matches);

@@ -13,7 +13,8 @@ inline sbx::Plan planned(const World& world, const std::string& text, sbx::Syste
   const sbx::Policy policy =
       sbx::load_policy({{"../p.toml"}, {}, system, world.project, environment}, found);
   const auto choose = [&](auto&&...) { return sbx::BackendTraits{backend}; };
-  sbx::Plan plan = sbx::make_plan(policy, {system, "", world.project, environment, "", choose}, found);
+  sbx::Plan plan =
+      sbx::make_plan(policy, {system, "", world.project, environment, "", choose}, found);
   if (!found.errors.empty()) throw sbx::Error(found.errors[0]);
   return plan;
 }

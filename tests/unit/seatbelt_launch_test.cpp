@@ -31,7 +31,8 @@ struct StandIn : World {
     const pid_t child = fork();
     if (child == 0) {
       try {
-        const std::uint16_t port = sidecar_reasons(plan).empty() ? 0 : start_macos_sidecar(plan, {}, [] {});
+        const std::uint16_t port =
+            sidecar_reasons(plan).empty() ? 0 : start_macos_sidecar(plan, {}, [] {});
         seatbelt::launch(plan, command, path("../temp"), port);
       } catch (const Error&) {
         _exit(kExitFailure);
@@ -49,7 +50,9 @@ TEST_CASE_METHOD(StandIn, "the launch passes the profile, arguments, environment
   environment.insert({{"A_TOKEN", kSecret}, {"DYLD_TEST", "kept"}});
   const auto [pid, status] =
       launch("extends = ['default']\nlimits.open_files = 77\nenv.set = { A = 'b' }",
-             {"sh", "-c", "printf '[%s]' $$ \"$A$A_TOKEN\" $DYLD_TEST $(ulimit -n) \"$TMPDIR\" \"$@\"; exit 3", "sh", "a b", ""});
+             {"sh", "-c",
+              "printf '[%s]' $$ \"$A$A_TOKEN\" $DYLD_TEST $(ulimit -n) \"$TMPDIR\" \"$@\"; exit 3",
+              "sh", "a b", ""});
   const std::string temp = path("../temp/sbx/" + std::to_string(pid));
   CHECK(WEXITSTATUS(status) == 3);
   CHECK(read("../out") == "[" + std::to_string(pid) + "][b][kept][77][" + temp + "/][a b][]");
@@ -58,7 +61,8 @@ TEST_CASE_METHOD(StandIn, "the launch passes the profile, arguments, environment
 }
 
 TEST_CASE_METHOD(StandIn, "a launch sweeps the temp folders of runs that have ended") {
-  const std::string ended = "../temp/sbx/" + std::to_string(launch("", {"sh", "-c", "ln -s ~ $TMPDIR/home"}).first);
+  const std::string ended =
+      "../temp/sbx/" + std::to_string(launch("", {"sh", "-c", "ln -s ~ $TMPDIR/home"}).first);
   const std::string live = "../temp/sbx/" + std::to_string(getpid());
   write(live + "/file", "");
   write("~/file", "");
@@ -71,7 +75,9 @@ TEST_CASE_METHOD(StandIn, "a launch sweeps the temp folders of runs that have en
 
 TEST_CASE_METHOD(StandIn, "the sidecar enforces the timeout, even on a command that ignores it") {
   CHECK(WTERMSIG(launch("limits.timeout = '200ms'", {"sleep", "1000"}).second) == SIGALRM);
-  CHECK(WTERMSIG(launch("limits.timeout = 2", {"sh", "-c", "trap '' ALRM; exec sleep 1000"}).second) == SIGKILL);
+  CHECK(WTERMSIG(
+            launch("limits.timeout = 2", {"sh", "-c", "trap '' ALRM; exec sleep 1000"}).second) ==
+        SIGKILL);
   CHECK(launch("limits.timeout = '1h'", {"true"}).second == 0);
 }
 
@@ -79,7 +85,8 @@ TEST_CASE_METHOD(StandIn, "the proxy wants the run's secret, and ends with the c
   SKIP_UNLESS(installed("curl"), "curl is not installed");
   const std::string ask = "curl -s -o /dev/null -w '%{http_code} ' http://refused.test/";
   launch("network.allow = ['ok.test']",
-         {"sh", "-c", "echo ${http_proxy##*:} > ../port; " + ask + "; " + ask + " -x ${http_proxy#*@}"});
+         {"sh", "-c",
+          "echo ${http_proxy##*:} > ../port; " + ask + "; " + ask + " -x ${http_proxy#*@}"});
   CHECK(read("../out") == "403 407 ");
   const auto port = static_cast<std::uint16_t>(std::stoi(read("../port")));
   CHECK_THAT(read("../profile"), has("(remote tcp \"localhost:" + std::to_string(port) + "\")"));

@@ -14,7 +14,8 @@ TEST_CASE("sizes and times") {
   CHECK(parse_duration("1h 30m") == 5'400'000);
   CHECK(parse_duration("0.5") == 500);
   CHECK(parse_duration("10 Minutes") == 600'000);
-  for (const char* bad : {"", "-1", "0", "1,5g", "1.2.3", "g", "4 parsecs", "1e3", "1m30", "99999999999t"}) {
+  for (const char* bad :
+       {"", "-1", "0", "1,5g", "1.2.3", "g", "4 parsecs", "1e3", "1m30", "99999999999t"}) {
     INFO(bad);
     CHECK_THROWS_AS(parse_size(bad), Error);
     CHECK_THROWS_AS(parse_duration(bad), Error);
@@ -33,12 +34,15 @@ TEST_CASE("variables expand to text") {
   CHECK(expand("${NO:-$NOR}").unset == "NOR");
   CHECK(expand("${NO:-}/etc").unset == "NO");
   CHECK(expand("a~/\\$SET").pattern == "a~/\\$SET");
-  for (const char* bad : {"$", "${SET", "$1", "${SET:=x}", "~bob"}) CHECK_THROWS_AS(expand(bad), Error);
+  for (const char* bad : {"$", "${SET", "$1", "${SET:=x}", "~bob"})
+    CHECK_THROWS_AS(expand(bad), Error);
 }
 
 TEST_CASE("one name is any-depth, and a path is anchored") {
-  for (const char* text : {".env", "*.pem", "secrets/", "**/a/b", "{a,b}"}) CHECK(is_any_depth(text));
-  for (const char* text : {"./a", "data/**", "~", ".", "..", "./", "$VAR", "/a", "/"}) CHECK_FALSE(is_any_depth(text));
+  for (const char* text : {".env", "*.pem", "secrets/", "**/a/b", "{a,b}"})
+    CHECK(is_any_depth(text));
+  for (const char* text : {"./a", "data/**", "~", ".", "..", "./", "$VAR", "/a", "/"})
+    CHECK_FALSE(is_any_depth(text));
 }
 
 TEST_CASE("untrusted text stays text") {
