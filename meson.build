@@ -31,4 +31,5 @@ sbx = executable('sbx', 'src/main.cpp', dependencies: sbx_dep, install: true,
                  link_args: link_static ? static_link_args : [])
 
 subdir('man')
+subdir('packaging')
 subdir('tests')

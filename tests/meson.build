@@ -18,7 +18,7 @@ if is_linux
              kwargs: test_target)
 endif
 
-foreach folder : ['fuzz', 'proxy', 'property', 'unit', 'e2e']
+foreach folder : ['fuzz', 'proxy', 'property', 'unit', 'e2e', 'packaging']
   if import('fs').exists(folder / 'meson.build')
     subdir(folder)
   endif
