@@ -39,7 +39,7 @@ class Exchange {
     co_await server_.write(http::request_head(request_, upstream_));
     try {
       co_await together(send_body(), return_response(), client_, server_);
-    } catch (const Refusal&) {
+    } catch (const Rejection&) {
       if (!answered_) throw;
       co_return false;
     }
@@ -90,15 +90,15 @@ class Exchange {
     std::optional<http::Response> response;
     try {
       response = co_await server_.read(parse);
-    } catch (const Refusal& refusal) {
+    } catch (const Rejection& refusal) {
       throw bad_gateway(refusal.message);
     }
     if (!response) throw bad_gateway("the connection was closed");
     co_return std::move(*response);
   }
 
-  [[nodiscard]] Refusal bad_gateway(const std::string& why) const {
-    return {Refusal::Kind::kUnreachable,
+  [[nodiscard]] Rejection bad_gateway(const std::string& why) const {
+    return {Rejection::Kind::kUnreachable,
             "no response from " + to_string(*request_.target.destination) + ": " + why};
   }
 

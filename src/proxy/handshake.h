@@ -8,7 +8,7 @@
 #include "plan/network.h"
 
 /// What the protocols' parsers share. Each is pure, and is called with all the bytes that have
-/// come so far. It returns nothing while it needs more, and throws a Refusal for bad input. One
+/// come so far. It returns nothing while it needs more, and throws a Rejection for bad input. One
 /// named take_… also removes what it has read.
 namespace sbx {
 
@@ -19,7 +19,7 @@ struct Target {
 };
 
 /// Ends one client's request, with an answer in that client's protocol.
-struct Refusal : std::exception {
+struct Rejection : std::exception {
   /// The values are HTTP's.
   enum class Kind {
     kMalformed = 400,
@@ -32,7 +32,7 @@ struct Refusal : std::exception {
     kBusy = 503,
   };
 
-  Refusal(Kind why, std::string cause, std::string fix = {})
+  Rejection(Kind why, std::string cause, std::string fix = {})
       : kind(why), message(std::move(cause)), hint(std::move(fix)) {}
 
   [[nodiscard]] const char* what() const noexcept override { return message.c_str(); }

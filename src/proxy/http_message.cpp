@@ -16,7 +16,7 @@ namespace sbx::http {
 namespace {
 
 namespace beast = boost::beast::http;
-using Kind = Refusal::Kind;
+using Kind = Rejection::Kind;
 
 constexpr std::string_view kScheme = "http://";
 constexpr std::uint16_t kDefaultPort = 80;
@@ -35,7 +35,7 @@ std::optional<std::string> take_head(std::string& input) {
   const size_t blank = std::min(start.find("\n\r\n"), start.find("\n\n"));
   if (blank == kNowhere) {
     if (input.size() < kLargestHead) return std::nullopt;
-    throw Refusal(Kind::kTooLarge, "the headers are larger than the proxy's limit of 64 KiB");
+    throw Rejection(Kind::kTooLarge, "the headers are larger than the proxy's limit of 64 KiB");
   }
   std::string head(start.substr(0, start.find('\n', blank + 1) + 1));
   input.erase(0, head.size());
@@ -49,7 +49,7 @@ void parse_head(Parser& parser, const std::string& head) {
   boost::beast::error_code error;
   const size_t used = parser.put(boost::asio::buffer(head), error);
   if (error || used != head.size() || !parser.is_header_done()) {
-    throw Refusal(Kind::kMalformed, "the HTTP headers cannot be read: " + error.message());
+    throw Rejection(Kind::kMalformed, "the HTTP headers cannot be read: " + error.message());
   }
   // Readers disagree on where a body ends under any other use of Transfer-Encoding.
   const auto& message = parser.get();
@@ -59,7 +59,7 @@ void parse_head(Parser& parser, const std::string& head) {
        (lowercase(text_of(message[beast::field::transfer_encoding])) != "chunked" ||
         !parser.chunked() || message.count(beast::field::content_length) > 0 ||
         message.version() != 11))) {
-    throw Refusal(Kind::kMalformed, "the length of the HTTP body is ambiguous");
+    throw Rejection(Kind::kMalformed, "the length of the HTTP body is ambiguous");
   }
 }
 
@@ -105,13 +105,13 @@ Body body_of(const Parser& parser, Body::Kind unstated) {
 
 void read_url(const std::string& url, Request& request) {
   if (lowercase(url.substr(0, kScheme.size())) != kScheme) {
-    throw Refusal(url.find("://") == kNowhere ? Kind::kMalformed : Kind::kUnsupported,
-                  "this is a proxy: it takes a whole http:// URL, or CONNECT for anything else");
+    throw Rejection(url.find("://") == kNowhere ? Kind::kMalformed : Kind::kUnsupported,
+                    "this is a proxy: it takes a whole http:// URL, or CONNECT for anything else");
   }
   const size_t end = std::min(url.find_first_of("/?", kScheme.size()), url.size());
   const std::string authority = url.substr(kScheme.size(), end - kScheme.size());
   if (authority.find('@') != kNowhere) {
-    throw Refusal(Kind::kMalformed, "the URL holds a user name", "send an Authorization header");
+    throw Rejection(Kind::kMalformed, "the URL holds a user name", "send an Authorization header");
   }
   request.target = {authority, parse_authority(authority, kDefaultPort)};
   request.path = url.substr(end);
@@ -128,7 +128,7 @@ std::string authorization_line(const Upstream* upstream) {
 std::optional<Request> take_request(std::string& input) {
   input.erase(0, input.find_first_not_of("\r\n"));
   if (!input.empty() && input[0] < ' ' && input[0] >= 0) {
-    throw Refusal(Kind::kMalformed, "the proxy speaks only HTTP and SOCKS5");
+    throw Rejection(Kind::kMalformed, "the proxy speaks only HTTP and SOCKS5");
   }
   const std::optional<std::string> head = take_head(input);
   if (!head) return std::nullopt;
@@ -167,7 +167,7 @@ std::optional<Response> take_response(std::string& input, std::string_view metho
 
   Response response;
   response.status = parser.get().result_int();
-  if (response.status < 100) throw Refusal(Kind::kMalformed, "the HTTP status is not valid");
+  if (response.status < 100) throw Rejection(Kind::kMalformed, "the HTTP status is not valid");
   response.head = "HTTP/1.1 " + std::to_string(response.status) + " " +
                   text_of(parser.get().reason()) + "\r\n" +
                   fields_to_pass(parser, response.status == 101);
@@ -198,7 +198,7 @@ std::string connect_request(const Destination& destination, const Upstream& upst
          line("Host", to_string(destination)) + authorization_line(&upstream) + "\r\n";
 }
 
-std::string refusal_response(const Refusal& refusal) {
+std::string refusal_response(const Rejection& refusal) {
   const auto status = static_cast<unsigned>(refusal.kind);
   std::string body = "sbx: " + printable(refusal.message) + "\n";
   if (!refusal.hint.empty()) body += "  fix: " + printable(refusal.hint) + "\n";
@@ -230,7 +230,7 @@ std::string Rechunker::take(std::string& input) {
     if (error == beast::error::need_more && (used > 0 || piece.size() < kLargestHead)) {
       if (used == 0) break;
     } else if (error) {
-      throw Refusal(Kind::kMalformed, "the chunked HTTP body cannot be read");
+      throw Rejection(Kind::kMalformed, "the chunked HTTP body cannot be read");
     }
   }
   input.erase(0, input.size() - rest.size());

@@ -51,7 +51,7 @@ std::string request_head(const Request& request, const Upstream* upstream);
 
 std::string response_head(const Response& response, bool keep_alive);
 std::string connect_request(const Destination& destination, const Upstream& upstream);
-std::string refusal_response(const Refusal& refusal);
+std::string refusal_response(const Rejection& refusal);
 
 /// Decodes one chunked body and encodes it again, without chunk extensions or trailers.
 class Rechunker {

@@ -59,7 +59,7 @@ std::string open_tunnel(int proxy, const std::string& request) {
     if (!read_more(proxy, input)) throw Error("the proxy closed the connection");
     try {
       response = http::take_response(input, "CONNECT");
-    } catch (const Refusal& refusal) {
+    } catch (const Rejection& refusal) {
       throw Error("from the proxy, " + refusal.message);
     }
   }

@@ -8,7 +8,7 @@
 namespace sbx {
 namespace {
 
-using Kind = Refusal::Kind;
+using Kind = Rejection::Kind;
 
 /// How long one address may stay silent while another remains to be tried.
 constexpr Duration kTimePerAddress = std::chrono::seconds(4);
@@ -16,7 +16,7 @@ constexpr Duration kTimePerAddress = std::chrono::seconds(4);
 constexpr Duration kTimeForOptionalLookup = std::chrono::seconds(1);
 constexpr size_t kLongestQuotedHost = 300;
 
-Refusal unreachable(const Destination& place, const std::string& why) {
+Rejection unreachable(const Destination& place, const std::string& why) {
   return {Kind::kUnreachable, "cannot reach " + to_string(place) + ": " + why};
 }
 
@@ -36,7 +36,7 @@ Task<Route> Router::reach(const Target& target, std::string protocol, Traffic tr
   // An upstream proxy resolves a name again, out of sight. If addresses are denied, it gets none.
   const bool by_name = upstream != nullptr && !denies_addresses(config_.network, destination.port);
   const Duration patience = by_name ? kTimeForOptionalLookup : config_.handshake_timeout;
-  const Answer answer = co_await look_up(destination, Resolver::Match::kExact, patience);
+  const Answer answer = co_await look_up(destination, NameResolver::Match::kExact, patience);
 
   if (by_name) {
     admit_name(ruling, answer);
@@ -60,7 +60,7 @@ void Router::check_server_name(const std::string& name, const Destination& tunne
   admit({name, parse_destination(name, tunnel.port)}, "tls");
 }
 
-void Router::report_unreadable_hello(const Destination& tunnel, const Refusal& refusal) {
+void Router::report_unreadable_hello(const Destination& tunnel, const Rejection& refusal) {
   report({tunnel, "tls", {false, nullptr, refusal.message}});
 }
 
@@ -77,7 +77,7 @@ void Router::refuse(const Ruling& ruling) {
   report(ruling);
   const Destination& place = ruling.destination;
   const std::string& entry = ruling.verdict.allow_entry;
-  throw Refusal(
+  throw Rejection(
       Kind::kForbidden,
       (place.port == 0 ? quote(place.host) : to_string(place)) +
           " is refused: " + ruling.verdict.reason,
@@ -125,7 +125,8 @@ void Router::admit_name(const Ruling& ruling, const Answer& answer) {
   report(ruling);
 }
 
-Task<Answer> Router::look_up(const Destination& place, Resolver::Match match, Duration patience) {
+Task<Answer> Router::look_up(const Destination& place, NameResolver::Match match,
+                             Duration patience) {
   Answer answer;
   if (place.address) {
     answer.addresses.push_back(*place.address);
@@ -157,12 +158,12 @@ Task<Stream> Router::dial(std::vector<Address> addresses, const Destination& pla
 
 Task<Stream> Router::dial_upstream(const Upstream& upstream) {
   const Answer answer =
-      co_await look_up(upstream.place, Resolver::Match::kSearch, config_.handshake_timeout);
+      co_await look_up(upstream.place, NameResolver::Match::kSearch, config_.handshake_timeout);
   try {
     if (answer.addresses.empty()) throw unreachable(upstream.place, answer.failure);
     Stream proxy = co_await dial(answer.addresses, upstream.place);
     co_return proxy;
-  } catch (Refusal& refusal) {
+  } catch (Rejection& refusal) {
     refusal.hint = "that is the host's own proxy: check HTTP_PROXY and HTTPS_PROXY outside sbx";
     throw;
   }
@@ -176,7 +177,7 @@ Task<Stream> Router::tunnel_through(const Upstream& upstream, Destination destin
     const auto parse = [](std::string& input) { return http::take_response(input, "CONNECT"); };
     co_await proxy.write(http::connect_request(destination, upstream));
     response = co_await proxy.read(parse);
-  } catch (const Refusal& refusal) {
+  } catch (const Rejection& refusal) {
     throw unreachable(destination, "from the host's proxy, " + refusal.message);
   }
   if (!response) throw unreachable(destination, "the host's proxy did not answer");

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "proxy/handshake.h"
+#include "proxy/name_resolver.h"
 #include "proxy/proxy.h"
-#include "proxy/resolver.h"
 #include "proxy/stream.h"
 #include "proxy/upstream.h"
 
@@ -22,14 +22,14 @@ class Router {
  public:
   Router(asio::io_context& context, const ProxyConfig& config);
 
-  /// `form` says whether an upstream proxy may be sent the request itself. Throws a Refusal.
+  /// `form` says whether an upstream proxy may be sent the request itself. Throws a Rejection.
   Task<Route> reach(const Target& target, std::string protocol, Traffic traffic, Traffic form);
 
-  /// Throws a Refusal if the policy refuses the name in a hello, sent into a tunnel to `tunnel`.
+  /// Throws a Rejection if the policy refuses the name in a hello, sent into a tunnel to `tunnel`.
   void check_server_name(const std::string& name, const Destination& tunnel);
 
   /// Reports a tunnel that was closed because its hello hid its name.
-  void report_unreadable_hello(const Destination& tunnel, const Refusal& refusal);
+  void report_unreadable_hello(const Destination& tunnel, const Rejection& refusal);
 
  private:
   /// What the policy made of one request.
@@ -46,7 +46,7 @@ class Router {
   std::vector<Address> admit_addresses(Ruling ruling, const Answer& answer);
   void admit_name(const Ruling& ruling, const Answer& answer);
 
-  Task<Answer> look_up(const Destination& place, Resolver::Match match, Duration patience);
+  Task<Answer> look_up(const Destination& place, NameResolver::Match match, Duration patience);
   Task<Stream> dial(std::vector<Address> addresses, const Destination& place);
   Task<Stream> dial_upstream(const Upstream& upstream);
   Task<Stream> tunnel_through(const Upstream& upstream, Destination destination);
@@ -54,7 +54,7 @@ class Router {
   asio::io_context& context_;
   const ProxyConfig& config_;
   Upstreams upstreams_;
-  Resolver resolver_;
+  NameResolver resolver_;
 };
 
 }  // namespace sbx

@@ -10,7 +10,7 @@
 namespace sbx {
 namespace {
 
-using Kind = Refusal::Kind;
+using Kind = Rejection::Kind;
 
 class Session {
  public:
@@ -36,7 +36,7 @@ class Session {
       } else {
         co_await speak_http();
       }
-    } catch (const Refusal& refusal) {
+    } catch (const Rejection& refusal) {
       last_words = is_socks ? socks::refusal_reply(refusal) : http::refusal_response(refusal);
     }
     if (!tunnelled_) co_await client_.hang_up(std::move(last_words));
@@ -48,8 +48,8 @@ class Session {
   Task<typename std::invoke_result_t<Parse, std::string&>::value_type> read(Parse parse) {
     const Deadline deadline(client_, config_.handshake_timeout);
     auto message = co_await client_.read(parse);
-    if (client_.interrupted()) throw Refusal(Kind::kTimedOut, "the request did not come in time");
-    if (!message) throw Refusal(Kind::kMalformed, "the request is incomplete");
+    if (client_.interrupted()) throw Rejection(Kind::kTimedOut, "the request did not come in time");
+    if (!message) throw Rejection(Kind::kMalformed, "the request is incomplete");
     co_return std::move(*message);
   }
 
@@ -62,16 +62,16 @@ class Session {
 
   void check_limit() const {
     if (admission_ == Admission::kWelcome) return;
-    throw Refusal(Kind::kBusy, "the proxy is at its limit of " +
-                                   std::to_string(config_.max_connections) + " connections");
+    throw Rejection(Kind::kBusy, "the proxy is at its limit of " +
+                                     std::to_string(config_.max_connections) + " connections");
   }
 
   void check_authorization(std::string given) const {
     if (config_.secret.empty()) return;
     if (lowercase(given).starts_with("basic ")) given.replace(0, 5, "Basic");
     if (same_secret(given, basic_authorization(login_))) return;
-    throw Refusal(Kind::kUnauthorised, "this proxy serves one sandbox, and needs its password",
-                  "use the whole URL in HTTPS_PROXY");
+    throw Rejection(Kind::kUnauthorised, "this proxy serves one sandbox, and needs its password",
+                    "use the whole URL in HTTPS_PROXY");
   }
 
   Task<> speak_socks() {
@@ -139,7 +139,7 @@ class Session {
     Hello hello;
     try {
       hello = co_await read(read_hello);
-    } catch (const Refusal& refusal) {
+    } catch (const Rejection& refusal) {
       router_.report_unreadable_hello(destination, refusal);
       throw;
     }

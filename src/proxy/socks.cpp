@@ -23,7 +23,7 @@ std::optional<Message> finish(std::string& input, const ByteReader& reader, Mess
 
 void expect_version(ByteReader& reader, size_t version) {
   if (reader.number(1) != version && !reader.ran_short()) {
-    throw Refusal(Refusal::Kind::kMalformed, "this is not SOCKS5");
+    throw Rejection(Rejection::Kind::kMalformed, "this is not SOCKS5");
   }
 }
 
@@ -68,7 +68,7 @@ std::optional<Target> take_request(std::string& input) {
   const size_t type = reader.number(1);
   if (reader.ran_short()) return std::nullopt;
   if (command != kConnect || (type != kIpv4 && type != kName && type != kIpv6)) {
-    throw Refusal(Refusal::Kind::kUnsupported, "the proxy makes only TCP connections");
+    throw Rejection(Rejection::Kind::kUnsupported, "the proxy makes only TCP connections");
   }
   const std::string host = type == kName ? std::string(reader.counted(1))
                                          : address_text(reader.bytes(type == kIpv4 ? 4 : 16));
@@ -79,17 +79,17 @@ std::optional<Target> take_request(std::string& input) {
 
 std::string success_reply() { return reply(0); }
 
-std::string refusal_reply(const Refusal& refusal) {
+std::string refusal_reply(const Rejection& refusal) {
   constexpr char kGeneralFailure = 1;
   constexpr char kNotAllowed = 2;
   constexpr char kHostUnreachable = 4;
   constexpr char kCommandNotSupported = 7;
   switch (refusal.kind) {
-    case Refusal::Kind::kForbidden:
+    case Rejection::Kind::kForbidden:
       return reply(kNotAllowed);
-    case Refusal::Kind::kUnreachable:
+    case Rejection::Kind::kUnreachable:
       return reply(kHostUnreachable);
-    case Refusal::Kind::kUnsupported:
+    case Rejection::Kind::kUnsupported:
       return reply(kCommandNotSupported);
     default:
       return reply(kGeneralFailure);

@@ -14,7 +14,7 @@ constexpr size_t kClientHello = 1;
 constexpr size_t kServerNameExtension = 0;
 
 void require(bool condition) {
-  if (!condition) throw Refusal(Refusal::Kind::kMalformed, "the TLS hello cannot be read");
+  if (!condition) throw Rejection(Rejection::Kind::kMalformed, "the TLS hello cannot be read");
 }
 
 /// Some servers ignore a record's version, so a hello or an alert counts under any version.

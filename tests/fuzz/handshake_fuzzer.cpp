@@ -20,7 +20,7 @@ template <typename Parse>
 auto unless_refused(Parse parse, std::string& input) -> decltype(parse(input)) {
   try {
     return parse(input);
-  } catch (const Refusal& refusal) {
+  } catch (const Rejection& refusal) {
     std::string reply = http::refusal_response(refusal);
     const auto response = http::take_response(reply, "GET");
     require(response && response->body.size == reply.size(), "a refusal is one response");

@@ -19,16 +19,16 @@ struct Answer {
 };
 
 /// Looks names up with c-ares. Only the constructor reads files.
-class Resolver {
+class NameResolver {
  public:
   /// A search domain could turn an allowed name into another, so only the host's own settings may
   /// use kSearch.
   enum class Match { kExact, kSearch };
 
-  Resolver(asio::io_context& context, const ResolverConfig& config);
-  Resolver(const Resolver&) = delete;
-  Resolver& operator=(const Resolver&) = delete;
-  ~Resolver();
+  NameResolver(asio::io_context& context, const ResolverConfig& config);
+  NameResolver(const NameResolver&) = delete;
+  NameResolver& operator=(const NameResolver&) = delete;
+  ~NameResolver();
 
   /// `name` is normalised. Those who ask for one name at the same time share one lookup.
   Task<Answer> resolve(std::string name, Match match, Duration patience);

@@ -1,4 +1,4 @@
-#include "proxy/resolver.h"
+#include "proxy/name_resolver.h"
 
 // The calls that replace ares_query are missing from older releases, and ares_getaddrinfo would
 // open files and try search domains.
@@ -62,7 +62,7 @@ std::vector<Address> ipv4_first(const std::vector<Address>& addresses) {
 }  // namespace
 
 /// The two queries for one name.
-struct Resolver::Lookup {
+struct NameResolver::Lookup {
   /// c-ares calls this once for each query, and `owner` keeps the lookup alive until then.
   template <int type>
   static void on_reply(void* owner, int status, int /*timeouts*/, unsigned char* reply, int size) {
@@ -90,13 +90,13 @@ struct Resolver::Lookup {
 };
 
 /// One of c-ares's sockets, which it opens and closes itself. Both arrays hold reading, writing.
-struct Resolver::Watch {
+struct NameResolver::Watch {
   asio::posix::stream_descriptor socket;
   std::array<bool, 2> wanted{};
   std::array<bool, 2> waiting{};
 };
 
-Resolver::Resolver(asio::io_context& context, const ResolverConfig& config)
+NameResolver::NameResolver(asio::io_context& context, const ResolverConfig& config)
     : context_(context),
       hosts_(lowercase(config.hosts ? *config.hosts
                                     : read_file("/etc/hosts", kLargestHostsFile).value_or(""))),
@@ -106,7 +106,7 @@ Resolver::Resolver(asio::io_context& context, const ResolverConfig& config)
   options.timeout = kFirstRetryMilliseconds;
   options.sock_state_cb_data = this;
   options.sock_state_cb = [](void* self, ares_socket_t socket, int reading, int writing) {
-    static_cast<Resolver*>(self)->on_socket_state(socket, reading != 0, writing != 0);
+    static_cast<NameResolver*>(self)->on_socket_state(socket, reading != 0, writing != 0);
   };
   int status = ares_init_options(&channel_, &options,
                                  ARES_OPT_FLAGS | ARES_OPT_TIMEOUTMS | ARES_OPT_SOCK_STATE_CB);
@@ -120,9 +120,9 @@ Resolver::Resolver(asio::io_context& context, const ResolverConfig& config)
   }
 }
 
-Resolver::~Resolver() { ares_destroy(channel_); }
+NameResolver::~NameResolver() { ares_destroy(channel_); }
 
-Task<Answer> Resolver::resolve(std::string name, Match match, Duration patience) {
+Task<Answer> NameResolver::resolve(std::string name, Match match, Duration patience) {
   Answer answer;
   answer.addresses = ipv4_first(known_addresses(hosts_, name));
   if (!answer.addresses.empty()) co_return answer;
@@ -140,8 +140,8 @@ Task<Answer> Resolver::resolve(std::string name, Match match, Duration patience)
   co_return answer;
 }
 
-std::shared_ptr<Resolver::Lookup> Resolver::start(const std::string& name, Match match,
-                                                  Duration patience) {
+std::shared_ptr<NameResolver::Lookup> NameResolver::start(const std::string& name, Match match,
+                                                          Duration patience) {
   auto lookup = std::make_shared<Lookup>(Lookup{asio::steady_timer(context_, patience)});
   const auto ask = match == Match::kExact ? ares_query : ares_search;
   ask(channel_, name.c_str(), kInternet, kTypeA, Lookup::on_reply<kTypeA>,
@@ -152,7 +152,7 @@ std::shared_ptr<Resolver::Lookup> Resolver::start(const std::string& name, Match
   return lookup;
 }
 
-void Resolver::on_socket_state(int socket, bool reading, bool writing) {
+void NameResolver::on_socket_state(int socket, bool reading, bool writing) {
   std::shared_ptr<Watch>& watch = watches_[socket];
   if (!watch) {
     watch = std::make_shared<Watch>(Watch{asio::posix::stream_descriptor(context_, socket)});
@@ -167,7 +167,7 @@ void Resolver::on_socket_state(int socket, bool reading, bool writing) {
   }
 }
 
-void Resolver::await_socket(const std::shared_ptr<Watch>& watch, bool writing) {
+void NameResolver::await_socket(const std::shared_ptr<Watch>& watch, bool writing) {
   if (!watch->wanted[writing] || std::exchange(watch->waiting[writing], true)) return;
   using Base = asio::posix::descriptor_base;
   const auto on_ready = [this, watch, writing](const ErrorCode&) {
@@ -182,7 +182,7 @@ void Resolver::await_socket(const std::shared_ptr<Watch>& watch, bool writing) {
   watch->socket.async_wait(writing ? Base::wait_write : Base::wait_read, on_ready);
 }
 
-void Resolver::await_retry() {
+void NameResolver::await_retry() {
   timeval delay{};
   if (ares_timeout(channel_, nullptr, &delay) == nullptr) return;
   retry_.expires_after(std::chrono::seconds(delay.tv_sec) +
