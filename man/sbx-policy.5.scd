@@ -140,7 +140,7 @@ is *any-depth*: it matches throughout the project and the outermost enclosing
 work tree that is not home or above. Every other entry, and every grant, is
 *anchored*.
 
-On Linux a pattern covers what exists at launch. The scan for it follows no
+A grant's pattern, and on Linux any pattern, covers what exists at launch. The scan for it follows no
 link, and enters neither /proc, /sys and /dev nor a denied or hidden folder. A
 folder that it cannot list, but that the command could, is restricted whole.
 

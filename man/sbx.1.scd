@@ -204,8 +204,15 @@ if it is not found. If bwrap itself fails, it says so and exits with 1.
 The other commands exit with 0, with 1 for a failed check, and with 2 for wrong
 usage.
 
-bash goes on with a loop when a child exits with 130 instead of dying of SIGINT.
-To stop a loop around sbx with Ctrl-C, write *sbx run* ... *|| break*.
+# CAVEATS
+
+On Linux, bwrap reports a signal as an exit status, and bash goes on with a loop
+when a child exits with 130 instead of dying of SIGINT. To stop a bash loop
+around sbx with Ctrl-C, write *sbx run* ... *|| break*.
+
+A shell with job control inside cannot hand the terminal back to a process group
+outside. An interactive caller takes it back by itself; a script that reads the
+terminal afterwards needs *set -m*.
 
 # ENVIRONMENT
 

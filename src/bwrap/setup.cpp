@@ -99,7 +99,10 @@ Setup set_up(const Plan& plan, const Host& host, const Command& command, std::ve
   setup.own_namespaces = host.stage_can_mount && (has_masks || !has_domain || host.root ||
                                                   !setup.pins.empty() || setup.own_network);
   for (Mount& mount : mounts) {
-    const bool deferred = mount.deferrable && setup.own_namespaces && has_domain;
+    // bwrap would fail on a host socket that has just gone, and those are only the baseline.
+    const Restriction* deny = has_domain ? nullptr : plan.access.verdict(mount.path).deny;
+    const bool is_socket = deny != nullptr && mount.may_vanish && deny->rule.key == kHostSocket;
+    const bool deferred = mount.deferrable && setup.own_namespaces && (has_domain || is_socket);
     (deferred ? setup.by_stage : setup.by_bwrap).push_back(std::move(mount));
   }
   return setup;

@@ -5,6 +5,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -53,14 +54,12 @@ std::vector<Fd> make_handover(const Handover& handover) {
     fds.push_back(listen_on_loopback(handover.seed_port, family));
     fds.push_back(tcp_socket(family));
   }
-  if (handover.trace) fds.push_back(load_filter(Filter::kTrace));
   return fds;
 }
 
 /// The command starts only once the sidecar has all that it needs, and has confined itself.
-void meet_sidecar(const StageSpec& spec) {
-  if (spec.sidecar < 0) return;
-  const std::vector<Fd> fds = make_handover(spec.handover);
+void meet_sidecar(const StageSpec& spec, std::vector<Fd> fds) {
+  if (spec.handover.trace) fds.push_back(load_filter(Filter::kTrace));
   std::vector<int> numbers;
   for (const Fd& fd : fds) numbers.push_back(fd.get());
   send_descriptors(spec.sidecar, numbers);
@@ -74,6 +73,25 @@ void restore_signals(const StageSpec& spec) {
   for (const int number : {SIGINT, SIGQUIT}) std::signal(number, SIG_DFL);
   for (const int number : spec.ignored_signals) std::signal(number, SIG_IGN);
   sigprocmask(SIG_SETMASK, &blocked, nullptr);
+}
+
+/// An interactive dash takes the terminal, and at its exit fails unless it can give it back to the
+/// group that it started in. The caller's has no id in this namespace, so it starts in its own.
+void prepare_for_interactive_dash(const std::vector<std::string>& arguments) {
+  const std::string name = name_of(arguments.at(0));
+  const auto is_plain_option = [](const std::string& word) {
+    return word.starts_with('-') && word.find('c') == std::string::npos;
+  };
+  if ((name != "sh" && name != "dash" && name != "ash") || isatty(STDIN_FILENO) != 1 ||
+      isatty(STDERR_FILENO) != 1 ||
+      !std::all_of(arguments.begin() + 1, arguments.end(), is_plain_option)) {
+    return;
+  }
+  // From a background job, this stops until the job is in front, as the shell would have to.
+  if (tcdrain(STDIN_FILENO) != 0 || setpgid(0, 0) != 0) return;
+  const auto earlier = std::signal(SIGTTOU, SIG_IGN);
+  tcsetpgrp(STDIN_FILENO, getpid());
+  std::signal(SIGTTOU, earlier);
 }
 
 [[noreturn]] void become_command(const StageSpec& spec, const std::vector<std::string>& arguments) {
@@ -105,8 +123,10 @@ void run_stage(int spec_fd, std::vector<std::string> arguments) {
   const StageSpec spec = decode(read_all(spec_fd, SIZE_MAX - 1));
   arguments.insert(arguments.end(), spec.more_arguments.begin(), spec.more_arguments.end());
   check_identities(spec.identities);
+  if (spec.own_namespaces) enter_own_namespaces(spec.own_network);
+  // While there is still the capability to bind a low port.
+  std::vector<Fd> handover = spec.sidecar < 0 ? std::vector<Fd>() : make_handover(spec.handover);
   if (spec.own_namespaces) {
-    enter_own_namespaces(spec.own_network);
     place_mounts(spec);
     drop_capabilities(spec.nested);
     load_filter(spec.nested ? Filter::kNestingCommand : Filter::kCommand);
@@ -120,7 +140,8 @@ void run_stage(int spec_fd, std::vector<std::string> arguments) {
   }
   refuse_to_be_orphaned(spec.monitor);
   restore_signals(spec);
-  meet_sidecar(spec);
+  if (spec.sidecar >= 0) meet_sidecar(spec, std::move(handover));
+  prepare_for_interactive_dash(arguments);
   become_command(spec, arguments);
 }
 

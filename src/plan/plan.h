@@ -14,7 +14,7 @@ namespace sbx {
 /// A path at which the verdict may differ from its parent's.
 struct Place {
   FileKind kind;
-  bool named = false;   ///< A rule spells it out. If not, a scan came upon it.
+  bool named = false;   ///< A rule spells it out. If not, it was found, and may go at any time.
   bool absent = false;  ///< Not on the host: it is held, or only the sandbox could have it.
 };
 
@@ -26,6 +26,8 @@ struct Hold {
 
 /// The source of sbx's own rules, such as the protection of a policy file.
 inline constexpr const char* kOwnSource = "builtin:sbx";
+/// The key of sbx's own rule for each of BackendTraits::sockets_to_deny.
+inline constexpr const char* kHostSocket = "host socket";
 
 /// A grant with a wildcard. Each path that it matches now is also a grant of its own.
 struct GrantPattern {

@@ -154,7 +154,8 @@ class RestrictionResolver {
     if (kind == FileKind::kLink) {
       if (stands_on(named.restriction, named.path)) follow(named, true);
     } else if (kind != FileKind::kMissing) {
-      plan_.places[named.path] = {kind, true};
+      const bool fleeting = access_.restrictions()[named.restriction].rule.key == kHostSocket;
+      plan_.places[named.path] = {kind, !fleeting};
     } else if (stands_on(named.restriction, named.path)) {
       settle_missing(named);
     }
@@ -271,7 +272,7 @@ void add_restrictions(Planner& planner, const BackendTraits& backend) {
   RestrictionResolver resolver(planner);
   for (const Protection& protection : protections) resolver.add_own(Kind::kDenyWrite, protection);
   for (const std::string& socket : backend.sockets_to_deny) {
-    resolver.add_own(Kind::kDeny, {socket, "host socket"});
+    resolver.add_own(Kind::kDeny, {socket, kHostSocket});
   }
   resolver.add_list(Kind::kDenyWrite, planner.policy.deny_write);
   resolver.add_list(Kind::kDeny, planner.policy.deny);

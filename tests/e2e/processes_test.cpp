@@ -109,7 +109,7 @@ TEST_CASE_METHOD(Terminal, "Ctrl-Z, fg, a resize and a prompt on /dev/tty work")
 }
 
 TEST_CASE_METHOD(Terminal, "an interactive shell inside has job control") {
-  type("sbx run --env 'PS1=inner''> ' bash --norc --noediting -i\n");
+  type(std::string("sbx run --env 'PS1=inner''> ' ") + GENERATE("bash --norc --noediting\n", "sh\n"));
   CHECK_THAT(expect("inner> "), !has("job control"));
   const std::string job = "sh -c 'echo RE''ADY; exec sleep 100'\n";
   type(job);
@@ -120,7 +120,7 @@ TEST_CASE_METHOD(Terminal, "an interactive shell inside has job control") {
   expect("READY");
   type("\x03");
   expect("inner> ");
-  type("kill -KILL %1; wait; exit 7\n");
+  type("bg; exit 7\n");
   expect("outer> ");
   type("echo status=$?.\n");
   expect("status=7.");
@@ -139,9 +139,8 @@ TEST_CASE_METHOD(Terminal, "the command cannot type into the terminal") {
 }
 
 TEST_CASE_METHOD(Terminal, "colour is for terminals, unless NO_COLOR is set") {
-  type("sbx explain; NO_COLOR=1 sbx explain\n");
-  CHECK_THAT(expect("Sidecar"), has("\x1b["));
-  expect("none");
+  type("sbx explain; echo NE''XT; NO_COLOR=1 sbx explain\n");
+  CHECK_THAT(expect("NEXT"), has("\x1b["));
   CHECK_THAT(expect("Sidecar"), !has("\x1b["));
   CHECK_THAT(sbx({"explain"}).out, has("Sidecar") && !has("\x1b["));
 }
