@@ -26,6 +26,7 @@ subdir('src')
 
 # A warning from the linker means a part of glibc that needs shared libraries at run time.
 static_link_args = ['-static-pie', '-Wl,--gc-sections', '-Wl,--fatal-warnings', '-Wl,-z,now']
+static_link_args += cpp.get_supported_link_arguments('-Wl,-z,pack-relative-relocs')
 sbx = executable('sbx', 'src/main.cpp', dependencies: sbx_dep, install: true,
                  cpp_args: '-DSBX_VERSION="@0@"'.format(meson.project_version()),
                  link_args: link_static ? static_link_args : [])

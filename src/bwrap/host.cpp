@@ -1,6 +1,7 @@
 #include "bwrap/host.h"
 
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/utsname.h>
@@ -41,7 +42,8 @@ bool proc_is_masked() {
 }
 
 bool has_apparmor_profile() {
-  if (!setting("/proc/self/attr/current").starts_with("unconfined")) return true;
+  const std::string label = setting("/proc/self/attr/current");
+  if (!label.empty() && label != "unconfined") return true;
   const std::vector<std::string> names = list_folder("/etc/apparmor.d");
   return std::any_of(names.begin(), names.end(), [](const std::string& name) {
     return name.find("bwrap") != std::string::npos || name.find("bubblewrap") != std::string::npos;
@@ -94,13 +96,16 @@ BackendTraits search(const Plan& plan, const Environment& environment) {
 
 /// bwrap's options are strings in its file, and reading those costs less than asking it.
 void read_features(Host& host) {
-  const std::string program = read_file(host.bwrap, 8 << 20).value_or("");
+  const Fd file(open(host.bwrap.c_str(), O_RDONLY | O_CLOEXEC));
+  const auto size = static_cast<size_t>(std::max<off_t>(lseek(file.get(), 0, SEEK_END), 0));
+  void* program = mmap(nullptr, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file.get(), 0);
   const auto has = [&](std::string_view option) {
-    return memmem(program.data(), program.size(), option.data(), option.size()) != nullptr;
+    return program != MAP_FAILED && memmem(program, size, option.data(), option.size()) != nullptr;
   };
   host.bind_fd = has("--ro-bind-fd");
   host.overlay = has("--tmp-overlay");
   host.tmpfs_size = has("--size");
+  if (program != MAP_FAILED) munmap(program, size);
 }
 
 /// The paths that Unix sockets are bound to now, except those that the plan opens.

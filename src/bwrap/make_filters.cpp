@@ -42,6 +42,8 @@ class Filter {
       require(seccomp_arch_add(context_, architecture) == 0, "add an architecture");
     }
     require(seccomp_attr_set(context_, SCMP_FLTATR_ACT_BADARCH, foreign) == 0, "set an action");
+    // A binary search: on loading a filter, the kernel runs it once for every system call.
+    require(seccomp_attr_set(context_, SCMP_FLTATR_CTL_OPTIMIZE, 2) == 0, "ask for a tree");
   }
   Filter(const Filter&) = delete;
   ~Filter() { seccomp_release(context_); }

@@ -99,6 +99,12 @@ Setup set_up(const Plan& plan, const Host& host, const Command& command, std::ve
   setup.own_namespaces = host.stage_can_mount && (has_masks || !has_domain || host.root ||
                                                   !setup.pins.empty() || setup.own_network);
   for (Mount& mount : mounts) {
+    // Landlock lets nothing be made in these two, and bwrap's remount is slow.
+    if (mount.kind == Kind::kSeal && setup.landlock_files && !setup.own_namespaces &&
+        setup.pins.empty() && (mount.path == "/dev" || mount.path == "/run") &&
+        !plan.access.verdict("/").write()) {
+      continue;
+    }
     // bwrap would fail on a host socket that has just gone, and those are only the baseline.
     const Restriction* deny = has_domain ? nullptr : plan.access.verdict(mount.path).deny;
     const bool is_socket = deny != nullptr && mount.may_vanish && deny->rule.key == kHostSocket;

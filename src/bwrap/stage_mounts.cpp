@@ -71,6 +71,8 @@ class Masks {
     const std::string work = kWorkFolder;
     checked(syscall(SYS_mount, "tmpfs", work.c_str(), "tmpfs", MS_NOSUID | MS_NODEV, "mode=0"),
             "mount a tmpfs");
+    checked(chdir("/proc/self/fd"),
+            "enter /proc/self/fd");  // Where a descriptor's number names it.
     const Fd top = open_point(work);
     checked(mkdirat(top.get(), "folder", 0), "make a mask");
     checked(mknodat(top.get(), "file", S_IFREG, 0), "make a mask");
@@ -86,7 +88,12 @@ class Masks {
   }
 
   void place(const Fd& point, bool is_folder, const std::string& path) const {
-    attach(copy_of(is_folder ? folder_ : file_), point, path);
+    // One call, where open_tree and move_mount would make and unmake a namespace for each mask.
+    const std::string source = std::to_string((is_folder ? folder_ : file_).get());
+    const std::string target = std::to_string(point.get());
+    if (syscall(SYS_mount, source.c_str(), target.c_str(), nullptr, MS_BIND, nullptr) != 0) {
+      throw system_error("mount on " + quote(path));
+    }
   }
 
  private:

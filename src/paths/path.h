@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 #include <set>
 #include <string>
@@ -36,6 +37,13 @@ inline std::string join_path(std::string_view folder, std::string_view name) {
 /// Sorts all that lies below a folder directly after it.
 struct PathOrder {
   bool operator()(std::string_view left, std::string_view right) const {
+    // Paths that are compared share long prefixes, so those are passed a word at a time.
+    constexpr size_t kWord = 8;
+    while (left.size() >= kWord && right.size() >= kWord &&
+           std::memcmp(left.data(), right.data(), kWord) == 0) {
+      left.remove_prefix(kWord);
+      right.remove_prefix(kWord);
+    }
     const auto [a, b] = std::mismatch(left.begin(), left.end(), right.begin(), right.end());
     if (a == left.end() || b == right.end()) return b != right.end();
     return *b != '/' && (*a == '/' || *a < *b);

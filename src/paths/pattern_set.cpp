@@ -73,21 +73,38 @@ void PatternSet::enter(size_t node, Cursor& cursor) const {
   if (nodes_[node].any_depth != 0) cursor.nodes.push_back(nodes_[node].any_depth);
 }
 
+void PatternSet::advance(const std::vector<size_t>& from, std::string_view name,
+                         Cursor& cursor) const {
+  ++cursor.depth;
+  cursor.nodes.clear();
+  for (const size_t node : from) {
+    if (nodes_[node].loops) cursor.nodes.push_back(node);
+    follow(nodes_[node], name, [&](size_t to) { enter(to, cursor); });
+  }
+  if (cursor.nodes.size() < 2) return;
+  std::sort(cursor.nodes.begin(), cursor.nodes.end());
+  cursor.nodes.erase(std::unique(cursor.nodes.begin(), cursor.nodes.end()), cursor.nodes.end());
+}
+
 PatternSet::Cursor PatternSet::at(std::string_view path) const {
+  constexpr size_t kUsualSize = 8;
   Cursor cursor;
+  std::vector<size_t> before;
+  for (auto* nodes : {&before, &cursor.nodes}) nodes->reserve(kUsualSize);
+  cursor.matches.reserve(kUsualSize);
   enter(0, cursor);
-  for (const std::string& name : split(path, "/")) cursor = step(cursor, name);
+  for (size_t start = 0, end = 0; start < path.size(); start = end + 1) {
+    end = std::min(path.find('/', start), path.size());
+    if (end == start) continue;
+    before.swap(cursor.nodes);
+    advance(before, path.substr(start, end - start), cursor);
+  }
   return cursor;
 }
 
 PatternSet::Cursor PatternSet::step(const Cursor& from, std::string_view name) const {
-  Cursor next{.matches = from.matches, .depth = from.depth + 1};
-  for (const size_t node : from.nodes) {
-    if (nodes_[node].loops) next.nodes.push_back(node);
-    follow(nodes_[node], name, [&](size_t to) { enter(to, next); });
-  }
-  std::sort(next.nodes.begin(), next.nodes.end());
-  next.nodes.erase(std::unique(next.nodes.begin(), next.nodes.end()), next.nodes.end());
+  Cursor next{.matches = from.matches, .depth = from.depth};
+  advance(from.nodes, name, next);
   return next;
 }
 

@@ -75,6 +75,7 @@ class PatternSet {
 
   size_t add_edge(size_t from, const Glob& glob);
   void enter(size_t node, Cursor& cursor) const;
+  void advance(const std::vector<size_t>& from, std::string_view name, Cursor& cursor) const;
   template <typename Visit>
   void follow(const Node& node, std::string_view name, Visit visit) const;
 

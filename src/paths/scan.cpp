@@ -110,7 +110,7 @@ class Scanner {
         stack.pop_back();
         if (files_ <= options_.most_files) visit_folder(task, stack, found);
         if (idle_ > 0 && stack.size() > 1) share(stack, stack.size() / 2);
-        if (most_folders % 64 == 0) report_if_slow(task.path);
+        if (most_folders % 16 == 0) report_if_slow(task.path);
       }
       share(stack, stack.size());
       lock.lock();

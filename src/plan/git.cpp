@@ -112,7 +112,7 @@ class GitRules {
     const Resolved hooks = planner_.disk.resolve(path);
     const std::string existing = planner_.disk.nearest_existing(hooks.path);
     if (hooks.kind == FileKind::kMissing && is_writable(existing) &&
-        planner_.disk.status(existing).kind == FileKind::kFolder) {
+        planner_.could_create_in(existing)) {
       plan_.to_create.insert(hooks.path);
     }
     protect(path);

@@ -1,5 +1,7 @@
 #include "plan/planner.h"
 
+#include <unistd.h>
+
 #include "base/text.h"
 #include "policy/path_syntax.h"
 
@@ -56,6 +58,14 @@ std::string Planner::expand_one(const PathEntry& entry) const {
 bool Planner::is_plantable(const Link& link) const {
   return is_within(link.path, plan.project) ||
          plan.access.verdict(parent_of(link.path)).grant->access == Access::kWrite;
+}
+
+bool Planner::could_create_in(const std::string& folder) {
+  const Resolver::Status& status = disk.status(folder);
+  // ENOENT: it is yet to be made, or was another run's placeholder.
+  return status.kind == FileKind::kFolder &&
+         (access(folder.c_str(), W_OK) == 0 || errno == ENOENT ||
+          (errno == EACCES && status.owner == getuid()));
 }
 
 void Planner::grant(const Resolved& target, Access access, std::optional<Rule> rule) {

@@ -46,6 +46,9 @@ struct Planner {
   /// Whether this run's command, or an earlier one, could have made the link.
   [[nodiscard]] bool is_plantable(const Link& link) const;
 
+  /// Whether the host lets this user make something in `folder`, if need be after a chmod.
+  bool could_create_in(const std::string& folder);
+
   /// Adds a grant and its place.
   void grant(const Resolved& target, Access access, std::optional<Rule> rule);
   /// Grants reading where the baseline, or with `despite_hide` a rule too, would not show `target`.

@@ -190,8 +190,7 @@ class RestrictionResolver {
       }
     } else if (kind != FileKind::kFolder) {
       plan_.pinned[existing] = kind;  // While this file stays, nothing can be made below it.
-    } else if (access(existing.c_str(), W_OK) == 0 || errno == ENOENT ||
-               (errno == EACCES && disk_.status(existing).owner == getuid())) {
+    } else if (planner_.could_create_in(existing)) {
       plan_.held.emplace(named.path, Hold{restriction.rule, existing});
       for (std::string path = named.path; path != existing; path = parent_of(path)) {
         plan_.places[path] = {FileKind::kFolder, true, true};
@@ -229,7 +228,11 @@ class RestrictionResolver {
     if (found.kind != FileKind::kLink) {
       // Another run's placeholder may go at any moment.
       if (found.kind == FileKind::kFolder && disk_.status(found.path).kind != found.kind) return;
-      if (access_.verdict(parent_of(found.path)).grant->access == Access::kScratch) return;
+      if (parent_of(found.path) != folder_) {
+        folder_ = parent_of(found.path);
+        folder_is_scratch_ = access_.verdict(folder_).grant->access == Access::kScratch;
+      }
+      if (folder_is_scratch_) return;
       plan_.places.try_emplace(plan_.places.end(), found.path, Place{found.kind});
     } else if (access_.verdict(parent_of(found.path)).reads_host()) {
       plan_.places.try_emplace(found.path, Place{found.kind});
@@ -245,6 +248,8 @@ class RestrictionResolver {
   Resolver& disk_;
   std::vector<Named> named_;
   std::set<std::string> own_;
+  std::string folder_;  ///< Of the latest match.
+  bool folder_is_scratch_ = false;
 };
 
 }  // namespace

@@ -3,14 +3,8 @@
 #include <algorithm>
 #include <tuple>
 
-// Some invalid input fails an assertion in toml++ just before its real check. The assertions must
-// neither abort nor, as under NDEBUG, become assumptions that let the compiler drop that check.
-#define TOML_ASSERT(condition) static_cast<void>(0)
-#undef NDEBUG
-#define TOML_ENABLE_FORMATTERS 0
-#include <toml++/toml.h>
-
 #include "base/text.h"
+#include "policy/toml.h"
 
 namespace sbx {
 namespace {

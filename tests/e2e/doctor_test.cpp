@@ -53,6 +53,8 @@ TEST_CASE_METHOD(World, "run names a host's settings that rule a sandbox out") {
   const auto [setting, fix] = GENERATE(table<std::string, std::string>({
       {"echo 0 > user/max_user_namespaces", "user.max_user_namespaces"},
       {"echo 0 > kernel/unprivileged_userns_clone", "kernel.unprivileged_userns_clone"},
+      {"echo 1 > kernel/apparmor_restrict_unprivileged_userns; mount -t tmpfs none /etc",
+       "AppArmor"},
       {"true", "systempaths=unconfined"},
   }));
   write("../arrange", "set -e; mount -t tmpfs none /proc/sys; cd /proc/sys; mkdir user kernel; " +

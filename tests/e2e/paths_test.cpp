@@ -237,9 +237,9 @@ TEST_CASE_METHOD(World, "block-secrets denies secrets and spares their look-alik
                      "~/.aws/credentials",
                      "~/.bash_history",
                      "~/.config/gh/hosts.yml"};
-  const Words open{".env.example", "credentials.py",       "cacert.pem",
-                   "id_rsa.pub",   "node_modules/p/k.pem", "v/site-packages/certifi/x.pem",
-                   "~/.gitconfig"};
+  const Words open{
+      ".env.example", "credentials.py",       "pkg/credentials/store.go",      "cacert.pem",
+      "id_rsa.pub",   "node_modules/p/k.pem", "v/site-packages/certifi/x.pem", "~/.gitconfig"};
   for (const std::string& name : denied) write(name, kSecret);
   for (const std::string& name : open) write(name, "");
   for (const std::string& name : denied) CHECK_FALSE(allows("cat " + name));

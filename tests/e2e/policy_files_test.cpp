@@ -60,6 +60,7 @@ TEST_CASE_METHOD(World, "a policy is read as meant, however it was saved", "[por
   write("file", "open");
   policy(GENERATE("\xEF\xBB\xBF[filesystem]\ndeny = ['.env']\n",
                   "[filesystem]\r\ndeny = [\r\n'.env',\r\n]\r\n", "[filesystem]\ndeny = \".env\"",
+                  "description = \"\"\"a\\\n é\"\"\"\nfilesystem.deny = '.env'",
                   "filesystem = { deny = [{ path = '.env' }] } # “é”",
                   "[network]\nmode = 'Host'\n[filesystem]\ngit = 'Commit'\ndeny = ['.env']"));
   CHECK_FALSE(allows("cat .env"));

@@ -1,3 +1,6 @@
+#include <atomic>
+#include <thread>
+
 #include "base/error.h"
 #include "paths/path.h"
 #include "paths/resolver.h"
@@ -66,7 +69,8 @@ TEST_CASE("the resolver names each link, and goes on past a missing name") {
   CHECK(disk.resolve(world.path("loop")).kind == FileKind::kLink);
 }
 
-TEST_CASE("a scan finds every match on every thread, and stops at its limit") {
+TEST_CASE(
+    "a scan finds every match on every thread, says when it is slow, and stops at its limit") {
   const World world;
   for (int i = 0; i < 300; ++i) {
     const std::string folder = std::to_string(i % 7) + "/" + std::to_string(i);
@@ -78,6 +82,14 @@ TEST_CASE("a scan finds every match on every thread, and stops at its limit") {
   patterns.add(parse_pattern("**/*.pem", world.project, false), 0);
   ScanOptions options{[](auto&&...) { return true; }};
   CHECK(scan(patterns, options).size() == 300);
+  std::atomic<int> notices = 0;
+  options.on_slow = [&](auto&&) { ++notices; };
+  options.enter = [&](const std::string& folder, auto&&) {
+    if (folder == world.project) std::this_thread::sleep_for(std::chrono::milliseconds(1100));
+    return true;
+  };
+  scan(patterns, options);
+  CHECK(notices == 1);
   options.most_files = 500;
   CHECK_THROWS_WITH(scan(patterns, options), has("more than 500 files"));
 }
