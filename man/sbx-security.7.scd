@@ -128,7 +128,8 @@ is as safe, but slow for hundreds of paths and refused beyond about 2,900.
 *Killed at the start.*
 	If the PID is killed in the instant after bwrap has forked, bwrap's child
 	waits for ever, holding the caller's streams. It never starts the command.
-	Killing the process group ends it, and so does the sidecar, if there is one.
+	Killing the process group ends it, and so does the sidecar: a caller that
+	kills runs as they start should set die_with_parent = false, which has one.
 
 *A crash.*
 	If the sidecar itself is killed, a held path's empty folder stays until the

@@ -59,9 +59,13 @@ std::optional<std::string> read_file(const std::string& path, size_t limit) {
   const Fd file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
   struct stat status{};
   if (!file || fstat(file.get(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
-  std::string text = read_all(file.get(), limit);
-  text.resize(std::min(text.size(), limit));
-  return text;
+  try {
+    std::string text = read_all(file.get(), limit);
+    text.resize(std::min(text.size(), limit));
+    return text;
+  } catch (const Error&) {
+    return std::nullopt;  // A file in /proc may open, and then refuse to be read.
+  }
 }
 
 std::vector<std::string> list_folder(const std::string& path) {

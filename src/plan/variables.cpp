@@ -33,6 +33,15 @@ void repair_temp_folder(Planner& planner) {
   }
 }
 
+/// Whether `path`, which may cross links, names the working folder inside too.
+bool leads_to_working_folder(Planner& planner, const std::string& path) {
+  const Resolved folder = planner.disk.resolve(path);
+  return path.starts_with('/') && folder.path == planner.plan.working_folder &&
+         std::all_of(folder.links.begin(), folder.links.end(), [&](const Link& link) {
+           return planner.plan.access.verdict(link.path).reads_host();
+         });
+}
+
 }  // namespace
 
 void filter_variables(Planner& planner) {
@@ -60,7 +69,8 @@ void filter_variables(Planner& planner) {
     }
   }
   if (plan.system == System::kLinux) repair_temp_folder(planner);
-  if (const auto pwd = plan.environment.find("PWD"); pwd != plan.environment.end()) {
+  if (const auto pwd = plan.environment.find("PWD");
+      pwd != plan.environment.end() && !leads_to_working_folder(planner, pwd->second)) {
     pwd->second = plan.working_folder;
   }
   for (const EnvRule& rule : rules) {

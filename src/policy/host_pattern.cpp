@@ -17,9 +17,9 @@ constexpr size_t kNowhere = std::string_view::npos;
 
 std::optional<int> number_up_to(std::string_view text, int most) {
   int value = 0;
-  const char* last = text.data() + text.size();
-  const auto [end, failure] = std::from_chars(text.data(), last, value);
-  if (failure != std::errc() || end != last || value < 0 || value > most) return std::nullopt;
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (failure != std::errc() || end != text.data() + text.size() || value < 0 || value > most)
+    return std::nullopt;
   return value;
 }
 

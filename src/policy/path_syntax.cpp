@@ -77,7 +77,8 @@ class Expander {
 void check_characters(std::string_view text) {
   for (size_t i = 0; i < text.size(); ++i) {
     if (text[i] != '\\') continue;
-    if (++i == text.size() || std::string_view("*?[]{},\\$~!^- ").find(text[i]) == kNowhere) {
+    ++i;
+    if (i == text.size() || std::string_view("*?[]{},\\$~!^- ").find(text[i]) == kNowhere) {
       throw Error("a backslash in " + quote(text) + " escapes nothing",
                   "separate folders with /, and write \\\\ for a backslash in a name");
     }

@@ -73,9 +73,8 @@ std::uint64_t parse_duration(std::string_view text) {
 
 std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint64_t most) {
   std::uint64_t value = 0;
-  const char* last = text.data() + text.size();
-  const auto [end, failure] = std::from_chars(text.data(), last, value);
-  if (failure != std::errc() || end != last || value < least || value > most) {
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (failure != std::errc() || end != text.data() + text.size() || value < least || value > most) {
     throw Error(quote(text) + " is not a whole number in range",
                 "write one from " + std::to_string(least) + " to " + std::to_string(most));
   }

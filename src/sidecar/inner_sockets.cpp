@@ -18,7 +18,7 @@ struct SocketAddress {
 
 void disconnect(const Fd& socket) {
   const sockaddr nowhere{AF_UNSPEC};
-  static_cast<void>(connect(socket.get(), &nowhere, sizeof nowhere));
+  if (connect(socket.get(), &nowhere, sizeof nowhere) != 0) return;
   int pending = 0;  // Reading the error clears it.
   socklen_t size = sizeof pending;
   getsockopt(socket.get(), SOL_SOCKET, SO_ERROR, &pending, &size);

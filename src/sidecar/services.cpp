@@ -40,9 +40,8 @@ std::vector<std::string> sidecar_reasons(const Plan& plan) {
 
 ProxyConfig proxy_config(const Plan& plan, const SidecarRequest& request, RefusalLog& refusals) {
   ProxyConfig config{plan.network};
-  if (mode_of(plan.network) == NetworkMode::kAllowlist) {
-    config.host_environment = request.host_environment;
-  }
+  // With no host allowed, a host proxy that sbx cannot go through is no reason to refuse.
+  if (!plan.network.allow.empty()) config.host_environment = request.host_environment;
   config.on_decision = [&](const Decision& decision) {
     if (request.net_log >= 0) write_all(request.net_log, to_json_line(decision));
     if (!request.report || decision.allowed) return;

@@ -19,6 +19,8 @@ TEST_CASE_METHOD(World, "arguments, streams and status pass through untouched", 
   CHECK(must("echo in | sbx run cat") == "in\n");
   CHECK(must("sbx run -c 'echo out > /dev/stdout' > ../log; cat ../log") == "out\n");
   CHECK(must("sbx run echo closed <&-") == "closed\n");
+  CHECK(must("ln -s project ../alias; cd ../alias; sbx run -c pwd") ==
+        path("../alias").string() + "\n");
   CHECK(inside("exit 42").status == 42);
   CHECK(inside("kill -TERM $$").status == 143);
 }
