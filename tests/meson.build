@@ -18,8 +18,9 @@ if is_linux
              kwargs: test_target)
 endif
 
-foreach folder : ['fuzz', 'proxy', 'property', 'unit', 'e2e', 'packaging']
-  if import('fs').exists(folder / 'meson.build')
-    subdir(folder)
-  endif
-endforeach
+subdir('fuzz')
+subdir('proxy')
+subdir('property')
+subdir('unit')
+subdir('e2e')
+subdir('packaging')

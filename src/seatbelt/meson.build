@@ -1,2 +1,3 @@
 # All of it is portable, so that it is tested on Linux too.
-sbx_sources += files('base_profile.cpp', 'filters.cpp', 'launch.cpp', 'profile.cpp')
+sbx_sources += files('base_profile.cpp', 'checks.cpp', 'filters.cpp', 'launch.cpp',
+                     'profile.cpp')

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "plan/network.h"
 #include "seatbelt/base_profile.h"
+#include "seatbelt/checks.h"
 #include "seatbelt/filters.h"
 
 namespace sbx::seatbelt {
@@ -23,33 +24,6 @@ void append(Filters& to, const Filters& from) { to.insert(to.end(), from.begin()
 
 /// A comment is one line, so nothing in it may be a line break.
 std::string comment(const std::string& text) { return "; " + printable(text) + "\n"; }
-
-/// Only whole allow and deny rules: anything else could swallow or redefine the denies after it.
-void check_extra_rules(const Setting<std::string>& extra) {
-  const std::string_view text = extra.value;
-  int depth = 0;
-  for (size_t i = 0; i < text.size() && depth >= 0; ++i) {
-    if (text[i] == ';') {
-      i = std::min(text.find('\n', i), text.size());
-    } else if (text[i] == '"') {
-      const bool is_raw = i > 0 && text[i - 1] == '#';
-      for (++i; i < text.size() && text[i] != '"'; ++i) i += !is_raw && text[i] == '\\' ? 1 : 0;
-      if (i >= text.size() || depth == 0) depth = -1;
-    } else if (text[i] == '(' && depth++ == 0) {
-      if (!text.substr(i).starts_with("(allow") && !text.substr(i).starts_with("(deny")) depth = -1;
-    } else if (text[i] == ')') {
-      --depth;
-    } else if ((depth == 0 && !trim(text.substr(i, 1)).empty()) ||
-               (text[i] == '#' && text.substr(i + 1, 1).find_first_of("|;\\") == 0)) {
-      depth = -1;
-    }
-  }
-  if (depth != 0) {
-    throw Error("macos.extra_rules must be whole (allow …) and (deny …) rules",
-                "balance its brackets and quotes; for more than rules, use macos.profile",
-                extra.rule.position);
-  }
-}
 
 class Writer {
  public:
@@ -183,7 +157,6 @@ class Writer {
       rule("allow", "mach-lookup", {"(global-name " + sbpl_string(service.value) + ")"});
     }
     for (const Setting<std::string>& extra : plan_.options.extra_rules) {
-      check_extra_rules(extra);
       explain("macos.extra_rules (" + file_and_line(extra.rule.position) + ")");
       text_ += extra.value + "\n";
     }
@@ -317,69 +290,12 @@ class Writer {
   std::string text_;
 };
 
-/// A rule of the policy that a whole custom profile would leave without effect, or null.
-const Rule* voided_by_custom_profile(const Plan& plan) {
-  const auto written = [](const Rule& rule) { return rule.position.source->name != kOwnSource; };
-  for (const Grant* grant : plan.access.grants()) {
-    if (grant->rule && written(*grant->rule)) return &*grant->rule;
-  }
-  for (const Restriction& restriction : plan.access.restrictions()) {
-    if (written(restriction.rule)) return &restriction.rule;
-  }
-  const NetworkPolicy& network = plan.network;
-  if (!plan.grant_patterns.empty()) return &plan.grant_patterns[0].rule;
-  if (plan.git_rule) return &*plan.git_rule;
-  if (network.mode) return &network.mode->rule;
-  if (!network.deny.empty()) return &network.deny[0].rule;
-  if (!network.connect.empty()) return &network.connect[0].rule;
-  if (!network.listen.empty()) return &network.listen[0].rule;
-  if (!plan.sockets.empty()) return &plan.sockets.begin()->second;
-  if (!plan.options.mach_services.empty()) return &plan.options.mach_services[0].rule;
-  return plan.options.extra_rules.empty() ? nullptr : &plan.options.extra_rules[0].rule;
-}
-
-/// Seatbelt's compiled patterns must fit in 65,535 bytes. What it counts is not known exactly, so
-/// this counts each different string once.
-void refuse_too_large(const std::string& profile) {
-  constexpr size_t kMostPatternBytes = 60'000;
-  constexpr size_t kMostText = 512 << 10;  // The arguments and the environment share 1 MiB.
-  std::set<std::string_view> strings;
-  size_t bytes = 0;
-  for (size_t i = 0; i < profile.size(); ++i) {
-    if (profile[i] == ';') i = std::min(profile.find('\n', i), profile.size() - 1);
-    if (profile[i] != '"') continue;
-    const size_t start = i;
-    for (++i; i < profile.size() && profile[i] != '"'; ++i) i += profile[i] == '\\' ? 1 : 0;
-    if (strings.insert(std::string_view(profile).substr(start, i - start)).second)
-      bytes += i - start;
-  }
-  if (bytes <= kMostPatternBytes && profile.size() <= kMostText) return;
-  throw Error("the Seatbelt profile is too large: " + std::to_string(bytes) +
-                  " bytes of paths and patterns in " + std::to_string(profile.size()) +
-                  " of text, where Seatbelt takes about 65,535 and 1 MiB",
-              "name folders or patterns in place of single files; each folder that leads to a "
-              "restricted file counts too");
-}
-
 }  // namespace
 
 std::string profile_for(const Plan& plan, const RunDetails& run) {
-  for (const auto& [limit, setting] : plan.options.limits) {
-    if (binds_on_macos(limit)) continue;
-    throw Error(setting.rule.key + " cannot be enforced on macOS", "move it under [linux.limits]",
-                setting.rule.position);
-  }
-  std::string profile;
-  if (plan.options.profile) {
-    if (const Rule* voided = voided_by_custom_profile(plan)) {
-      throw Error("macos.profile replaces the whole profile, and would void " + describe(*voided),
-                  "move that rule under [linux.…], or use macos.extra_rules",
-                  plan.options.profile->rule.position);
-    }
-    profile = plan.options.profile->value;
-  } else {
-    profile = Writer(plan, run).write();
-  }
+  refuse_unenforceable(plan);
+  std::string profile =
+      plan.options.profile ? plan.options.profile->value : Writer(plan, run).write();
   refuse_too_large(profile);
   return profile;
 }
