@@ -108,7 +108,7 @@ void send_descriptors(int socket, const std::vector<int>& fds) {
     rights->cmsg_type = SCM_RIGHTS;
     rights->cmsg_len = CMSG_LEN(count * sizeof(int));
     std::memcpy(CMSG_DATA(rights), &fds[sent], count * sizeof(int));
-    checked(sendmsg(socket, &parcel.header, MSG_NOSIGNAL), "pass descriptors to the sidecar");
+    checked(sendmsg(socket, &parcel.header, MSG_NOSIGNAL), "pass descriptors on");
   }
 }
 

@@ -189,10 +189,14 @@ void launch(const Plan& plan, const Host& host, Setup setup, const Command& comm
 
   if (sidecar.socket) set_inherited(spec.sidecar = sidecar.socket.get(), true);
   spec.handover = sidecar.handover;
-  // The locks are handles on host folders, so PID 1 may hold them only where it is out of reach.
-  if (sidecar.locks && setup.shields_init()) {
-    set_inherited(sidecar.locks.get(), true);
-    arguments.insert(arguments.end(), {"--sync-fd", std::to_string(sidecar.locks.get())});
+  // Descriptors that wait in a socket stay open for as long as PID 1 keeps that socket. The locks
+  // are handles on host folders, so it may hold them only where it is out of reach.
+  const bool keeps_locks = sidecar.locks && setup.shields_init();
+  if (keeps_locks || setup.own_namespaces) {
+    auto [kept_by_init, inlet] = socket_pair();
+    if (keeps_locks) send_descriptors(inlet.get(), {sidecar.locks.get()});
+    arguments.insert(arguments.end(), {"--sync-fd", std::to_string(pass(std::move(kept_by_init)))});
+    spec.to_init = pass(std::move(inlet));
   }
   if (Fd self(static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0))); self) {
     spec.monitor = pass(std::move(self));

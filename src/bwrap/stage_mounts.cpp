@@ -68,73 +68,87 @@ void set_attributes(const Fd& mount, std::uint64_t attributes, unsigned flags = 
 class Masks {
  public:
   explicit Masks(size_t pin_groups) {
-    const std::string work = kWorkFolder;
-    checked(syscall(SYS_mount, "tmpfs", work.c_str(), "tmpfs", MS_NOSUID | MS_NODEV, "mode=0"),
+    checked(syscall(SYS_mount, "tmpfs", kWorkFolder, "tmpfs", MS_NOSUID | MS_NODEV, "mode=0"),
             "mount a tmpfs");
-    checked(chdir("/proc/self/fd"),
-            "enter /proc/self/fd");  // Where a descriptor's number names it.
-    const Fd top = open_point(work);
-    checked(mkdirat(top.get(), "folder", 0), "make a mask");
-    checked(mknodat(top.get(), "file", S_IFREG, 0), "make a mask");
-    folder_ = open_point(work + "/folder");
+    checked(mkdir(folder_.c_str(), 0), "make a mask");
+    checked(mknod(file_.c_str(), S_IFREG, 0), "make a mask");
     // A device on a nodev mount cannot be opened, whatever capabilities a nested sandbox has.
-    file_ = copy_of(open_point("/dev/null"));
-    set_attributes(file_, MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV);
-    attach(file_, open_point(work + "/file"), work);
-    for (size_t i = 0; i < pin_groups; ++i) {
-      checked(mkdirat(top.get(), std::to_string(i).c_str(), 0), "make a folder for pins");
-    }
-    set_attributes(top, MOUNT_ATTR_RDONLY);  // Each copy of the folder inherits this.
+    const Fd null = copy_of(open_point("/dev/null"));
+    set_attributes(null, MOUNT_ATTR_RDONLY | MOUNT_ATTR_NODEV);
+    attach(null, open_point(file_), file_);
+    for (size_t i = 0; i < pin_groups; ++i) checked(mkdir(view(i).c_str(), 0), "make a folder");
+    set_attributes(open_point(kWorkFolder), MOUNT_ATTR_RDONLY);  // Each mask inherits this.
+  }
+
+  static std::string view(size_t pin_group) {
+    return join_path(kWorkFolder, std::to_string(pin_group));
   }
 
   void place(const Fd& point, bool is_folder, const std::string& path) const {
-    // One call, where open_tree and move_mount would make and unmake a namespace for each mask.
-    const std::string source = std::to_string((is_folder ? folder_ : file_).get());
-    const std::string target = std::to_string(point.get());
-    if (syscall(SYS_mount, source.c_str(), target.c_str(), nullptr, MS_BIND, nullptr) != 0) {
+    attach(copy_of(open_point(is_folder ? folder_ : file_)), point, path);
+  }
+
+  /// Half the cost, for what comes in thousands. If `name` is gone it does nothing, and if it has
+  /// become a link it closes the target. Whoever could do either could have moved the file before
+  /// the scan.
+  void place_by_name(const std::string& name, bool is_folder, const std::string& path) const {
+    const std::string& source = is_folder ? folder_ : file_;
+    if (syscall(SYS_mount, source.c_str(), name.c_str(), nullptr, MS_BIND, nullptr) != 0 &&
+        errno != ENOENT) {
       throw system_error("mount on " + quote(path));
     }
   }
 
+  void place_found(const Mount& mount) {
+    if (parent_of(mount.path) != current_folder_) {
+      const Fd folder = open_without_links(parent_of(mount.path), O_PATH | O_DIRECTORY);
+      if (!folder && errno == ENOENT) return;
+      if (!folder || fchdir(folder.get()) != 0) throw system_error("restrict " + quote(mount.path));
+      current_folder_ = parent_of(mount.path);
+    }
+    place_by_name(name_of(mount.path), mount.kind == Kind::kMaskFolder, mount.path);
+  }
+
  private:
-  Fd file_;
-  Fd folder_;
+  const std::string folder_ = join_path(kWorkFolder, "folder");
+  const std::string file_ = join_path(kWorkFolder, "file");
+  std::string current_folder_;
 };
 
-/// The second views lie in the work folder, and hold unmasked files: that folder must be covered.
-void place_pins(const std::vector<PinGroup>& pins, const Masks& masks) {
-  const std::string work = kWorkFolder;
-  for (const PinGroup& group : pins) {
-    const std::string view = work + "/" + std::to_string(&group - pins.data());
-    attach(copy_of(open_point(group.root)), open_point(view), view);
-    for (const auto& [path, kind] : group.paths) {
-      const Fd point = open_without_links(view + group.below_root(path), O_PATH | O_NOFOLLOW);
-      if (!point && errno == ENOENT) continue;  // If that matters, the mask below it fails.
-      if (!point) throw system_error("pin " + quote(path));
-      masks.place(point, kind == FileKind::kFolder, path);
+/// If a pinned folder has gone or become a link, the mask below it is where that shows.
+void place_pins(const PinGroup& group, const std::string& view, const Masks& masks) {
+  attach(copy_of(open_point(group.root)), open_point(view), view);
+  for (const auto& [path, kind] : group.paths) {
+    if (kind == FileKind::kFolder) {
+      masks.place_by_name(view + group.below_root(path), true, path);
+      continue;
     }
+    const Fd point = open_without_links(view + group.below_root(path), O_PATH | O_NOFOLLOW);
+    if (!point && errno != ENOENT) throw system_error("pin " + quote(path));
+    if (point) masks.place(point, false, path);
   }
-  masks.place(open_point(work), true, work);
 }
 
-void place(const Mount& mount, const Masks& masks) {
+void place(const Mount& mount, Masks& masks) {
   if (mount.kind == Kind::kFolder || mount.kind == Kind::kFile) {
     const char* path = mount.path.c_str();
     checked(mount.kind == Kind::kFolder ? mkdir(path, 0) : mknod(path, S_IFREG, 0),
             "make a stand-in for " + quote(mount.path));
     return;
   }
+  const bool is_mask = mount.kind == Kind::kMaskFile || mount.kind == Kind::kMaskFolder;
+  if (is_mask && mount.may_vanish) return masks.place_found(mount);
   const Fd point = open_without_links(mount.path, O_PATH);
   if (!point && errno == ENOENT && mount.may_vanish) return;
   if (!point) throw system_error("restrict " + quote(mount.path));
-  if (mount.kind == Kind::kSeal) {
+  if (is_mask) {
+    masks.place(point, mount.kind == Kind::kMaskFolder, mount.path);
+  } else if (mount.kind == Kind::kSeal) {
     set_attributes(point, MOUNT_ATTR_RDONLY);
-  } else if (mount.kind == Kind::kBindReadOnly) {
+  } else {
     const Fd copy = copy_of(point);
     set_attributes(copy, MOUNT_ATTR_RDONLY, AT_RECURSIVE);
     attach(copy, point, mount.path);
-  } else {
-    masks.place(point, mount.kind == Kind::kMaskFolder, mount.path);
   }
 }
 
@@ -159,9 +173,16 @@ void enter_own_namespaces(bool network_too) {
 
 void place_mounts(const StageSpec& spec) {
   if (getuid() == 0) seal_devices();
-  const Masks masks(spec.pins.size());
-  place_pins(spec.pins, masks);
+  Masks masks(spec.pins.size());
+  for (size_t i = 0; i < spec.pins.size(); ++i) place_pins(spec.pins[i], Masks::view(i), masks);
   for (const Mount& mount : spec.mounts) place(mount, masks);
+  // The second views hold unmasked files. This also fails if a swapped link led a mask onto the
+  // masks' own sources, which place_by_name would have taken for vanished files.
+  masks.place(open_point(kWorkFolder), true, kWorkFolder);
+  // Whoever leaves a namespace last takes its mounts down. Let that be PID 1, after the caller has
+  // the exit status, as it is for bwrap's own.
+  const Fd own(checked(open("/proc/self/ns/mnt", O_RDONLY | O_CLOEXEC), "open the namespace"));
+  send_descriptors(spec.to_init, {own.get()});
 }
 
 void drop_capabilities(bool nested) {

@@ -16,9 +16,9 @@ void fields(auto& io, ResourceLimit& it) { io(it.resource, it.soft, it.hard); }
 void fields(auto& io, Handover& it) { io(it.ports, it.seed_port, it.trace); }
 void fields(auto& io, StageSpec& it) {
   io(it.own_namespaces, it.own_network, it.nested, it.identities, it.pins, it.mounts,
-     it.temp_folders, it.landlock, it.limits, it.monitor, it.sidecar, it.handover, it.keep_fds,
-     it.ignored_signals, it.blocked_signals, it.working_folder, it.program, it.more_arguments,
-     it.environment);
+     it.temp_folders, it.landlock, it.limits, it.monitor, it.to_init, it.sidecar, it.handover,
+     it.keep_fds, it.ignored_signals, it.blocked_signals, it.working_folder, it.program,
+     it.more_arguments, it.environment);
 }
 
 /// Appends to `output`, or if there is none, fills from `input`.

@@ -42,6 +42,7 @@ struct StageSpec {
   std::vector<ResourceLimit> limits;
 
   int monitor = -1;  ///< A pidfd of the process that the caller started.
+  int to_init = -1;  ///< A socket whose other end PID 1 keeps.
   int sidecar = -1;
   Handover handover;
 
