@@ -109,7 +109,8 @@ TEST_CASE_METHOD(Terminal, "Ctrl-Z, fg, a resize and a prompt on /dev/tty work")
 }
 
 TEST_CASE_METHOD(Terminal, "an interactive shell inside has job control") {
-  type(std::string("sbx run --env 'PS1=inner''> ' ") + GENERATE("bash --norc --noediting\n", "sh\n"));
+  type(std::string("sbx run --env 'PS1=inner''> ' ") +
+       GENERATE("bash --norc --noediting\n", "sh\n"));
   CHECK_THAT(expect("inner> "), !has("job control"));
   const std::string job = "sh -c 'echo RE''ADY; exec sleep 100'\n";
   type(job);
