@@ -116,7 +116,7 @@ StageSpec spec_for(const Plan& plan, const Setup& setup, const Command& command)
     environment[name] = spec.temp_folders.emplace_back(join_path(plan.temp_folder, name));
   }
   if (!command.shim_name.empty()) {
-    environment["PATH"].insert(0, std::string(kOwnFolder) + "/bin:");
+    put_first_on_path(environment, join_path(kOwnFolder, "bin"));
   }
   spec.environment = assignments(environment);
   return spec;

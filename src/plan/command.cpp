@@ -108,11 +108,19 @@ std::string script_that_runs(const std::vector<std::string>& tool) {
   return script + " \"$@\"\n";
 }
 
+std::string path_of(const Environment& environment) {
+  return environment.contains("PATH") ? value_of(environment, "PATH")
+                                      : "/usr/local/bin:/usr/bin:/bin";
+}
+
 }  // namespace
 
+void put_first_on_path(Environment& environment, const std::string& folder) {
+  environment.insert_or_assign("PATH", folder + ":" + path_of(environment));
+}
+
 std::vector<std::string> search_path(const Environment& environment, const std::string& from) {
-  const std::string path =
-      environment.contains("PATH") ? value_of(environment, "PATH") : "/usr/local/bin:/usr/bin:/bin";
+  const std::string path = path_of(environment);
   std::vector<std::string> folders;
   for (size_t start = 0; start <= path.size();) {
     const size_t end = std::min(path.find(':', start), path.size());

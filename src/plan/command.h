@@ -23,6 +23,9 @@ struct Command {
 /// one is the cause. `wrapper` is the executable policy or the #! script that is being run, or "".
 Command find_command(const Plan& plan, std::vector<std::string> words, const std::string& wrapper);
 
+/// Puts `folder` before the PATH, or before the default one if there is none.
+void put_first_on_path(Environment& environment, const std::string& folder);
+
 /// The folders of a PATH, absolute.
 std::vector<std::string> search_path(const Environment& environment, const std::string& from);
 

@@ -50,7 +50,7 @@ Environment environment_for(const Plan& plan, const Command& command, const std:
         open_without_links(join_path(folder, command.shim_name), O_WRONLY | O_CREAT | O_EXCL, 0500);
     if (!shim || !write_all(shim.get(), command.shim_script))
       throw system_error("write to " + quote(folder));
-    environment["PATH"].insert(0, folder + ":");
+    put_first_on_path(environment, folder);
   }
   return environment;
 }

@@ -6,5 +6,5 @@ if is_linux
                        'next_run_test.cpp', 'processes_test.cpp', 'toolchains_test.cpp',
                        'trace_test.cpp')
 endif
-executable('e2e-tests', e2e_sources, link_with: mock_servers, dependencies: test_dep,
-           kwargs: test_target)
+executable('e2e-tests', e2e_sources, link_with: is_linux ? mock_servers : [],
+           dependencies: test_dep, kwargs: test_target)

@@ -59,7 +59,8 @@ TEST_CASE("the schema has the parser's keys, and no others") {
   const Names in_parser = policy_keys();
   Words in_only_one;
   std::ranges::set_symmetric_difference(in_schema, in_parser, std::back_inserter(in_only_one));
-  CHECK(in_only_one == Words{});
+  CAPTURE(in_only_one);
+  CHECK(in_only_one.empty());
 }
 
 TEST_CASE("the schema and the parser agree on the types that each key takes") {
