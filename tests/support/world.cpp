@@ -1,7 +1,10 @@
 #include "support/world.h"
 
-#include <sys/syscall.h>
 #include <unistd.h>
+
+#ifdef __linux__
+#include <sys/syscall.h>
+#endif
 
 #include <cstdlib>
 #include <fstream>
