@@ -360,9 +360,12 @@ The macOS backend is checked against a model, and has not been run on a Mac.
 |  die_with_parent
 :  true by default
 :  false by default
-|  Nesting, trace
+|  Nesting
 :  yes
 :  no
+|  trace
+:  watches system calls
+:  reads the system log, as an administrator
 |  Restricted paths
 :  50,000
 :  about 60 kB of names, with no control characters

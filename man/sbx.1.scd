@@ -59,8 +59,12 @@ them. What a restriction refused is never suggested, nor is all of home or /.
 Probes for files that do not exist are left out.
 
 With no network, the command gets a proxy that refuses everything, so that the
-names it wanted are seen. 32-bit programs are confined but not observed. On
-macOS, *trace* is refused, and names the *log*(1) command that shows refusals.
+names it wanted are seen. 32-bit programs are confined but not observed.
+
+On macOS, refusals come from *log*(1), which needs an administrator's account
+and may drop messages under load. sbx first causes a refusal of its own, and
+does not start unless it sees that one. It stays as the command's parent, so
+that the report comes before the prompt. A custom *profile* cannot be traced.
 
 *--suggest* _file_
 	Write the lines as a policy, to layer on with a second *-p*. The file must be

@@ -4,10 +4,7 @@
 #include <climits>
 
 #include "cli/native.h"
-#include "plan/descriptors.h"
-#include "seatbelt/launch.h"
-#include "seatbelt/profile.h"
-#include "sidecar/macos_sidecar.h"
+#include "sidecar/macos_run.h"
 
 // In libSystem. Its header marks it deprecated, as it does sandbox-exec.
 extern "C" int sandbox_init(const char* profile, std::uint64_t flags, char** error);
@@ -39,17 +36,8 @@ std::string user_temp_folder() {
 System native_system() { return System::kMacos; }
 
 void start(Resolution& resolution, const Command& command, const SidecarRequest& sidecar) {
-  Plan& plan = resolution.plan;
-  if (sidecar.report) {
-    throw Error("trace is not available on macOS, which tells only the system log of a refusal",
-                "use `sbx run`, and beside it: log stream --predicate 'sender == \"Sandbox\"'");
-  }
-  seatbelt::profile_for(plan, {});  // Its errors must come before anything is made.
-  select_descriptors(plan);
-  for (const std::string& folder : plan.to_create) make_folders(folder);
-  const std::uint16_t port =
-      sidecar_reasons(plan).empty() ? 0 : start_macos_sidecar(plan, sidecar, confine_sidecar);
-  seatbelt::launch(plan, command, user_temp_folder(), port);
+  run_on_macos(resolution.plan, command, sidecar,
+               {user_temp_folder(), "/usr/bin/log", confine_sidecar});
 }
 
 }  // namespace sbx::cli

@@ -26,6 +26,8 @@ std::string cause_of(const Plan& plan, const Refusal& refusal) {
       return "the network: only the proxy leads out, and this program did not use it";
     case Kind::kPort:
       return "the host's loopback: only the ports in network.connect are reachable";
+    case Kind::kOther:
+      return "the base profile: macos.mach_services and macos.extra_rules add to it";
     case Kind::kSocket:
       if (plan.access.verdict(refusal.target).deny == nullptr)
         return "host sockets: only those in network.sockets are reachable";
@@ -41,8 +43,8 @@ std::string cause_of(const Plan& plan, const Refusal& refusal) {
 std::string refusals_text(const Plan& plan, const std::vector<Refusal>& refusals,
                           const Style& style) {
   constexpr size_t kMostShown = 10;
-  constexpr std::array kVerbs{"read",    "write",   "write",   "mkdir",
-                              "connect", "connect", "connect", "connect"};
+  constexpr std::array kVerbs{"read",    "write",   "write",   "mkdir", "connect",
+                              "connect", "connect", "connect", "use"};
   std::map<std::string, std::vector<const Refusal*>> by_cause;
   for (const Refusal& refusal : refusals) by_cause[cause_of(plan, refusal)].push_back(&refusal);
   std::string text;

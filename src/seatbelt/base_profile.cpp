@@ -2,8 +2,7 @@
 
 namespace sbx::seatbelt {
 
-const std::string_view kBase = R"sbpl((version 1)
-(deny default)
+const std::string_view kBase = R"sbpl(
 ; The default leaves these open until they are named.
 (deny process-info* nvram* iokit-get-properties file-link file-clone)
 

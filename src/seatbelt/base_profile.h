@@ -5,7 +5,7 @@
 // The parts of a profile that no policy changes.
 namespace sbx::seatbelt {
 
-/// Denies by default, and allows what command-line tools need apart from files.
+/// Follows the default deny, and allows what command-line tools need apart from files.
 extern const std::string_view kBase;
 
 /// What stands after the grants, so that no grant on "/" opens the devices.

@@ -58,8 +58,8 @@ Environment environment_for(const Plan& plan, const Command& command, const std:
 }  // namespace
 
 void launch(const Plan& plan, const Command& command, const std::string& user_temp,
-            std::uint16_t proxy_port) {
-  const RunDetails run{make_temp_folder(user_temp), own_terminal(), proxy_port};
+            std::uint16_t proxy_port, const std::string& log_tag) {
+  const RunDetails run{make_temp_folder(user_temp), own_terminal(), proxy_port, log_tag};
   std::vector<std::string> arguments{plan.backend, "-p", profile_for(plan, run), "--"};
   // The system strips DYLD_* when one of its own programs starts, so they are set again inside.
   Environment environment = environment_for(plan, command, run.temp_folder);

@@ -13,6 +13,6 @@ inline constexpr const char* kSandboxExec = "/usr/bin/sandbox-exec";
 /// command. `user_temp` is the per-user temp folder. The run gets one of its own inside it, and
 /// those of runs whose process is gone are removed.
 [[noreturn]] void launch(const Plan& plan, const Command& command, const std::string& user_temp,
-                         std::uint16_t proxy_port);
+                         std::uint16_t proxy_port, const std::string& log_tag);
 
 }  // namespace sbx::seatbelt

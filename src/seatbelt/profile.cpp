@@ -25,11 +25,17 @@ void append(Filters& to, const Filters& from) { to.insert(to.end(), from.begin()
 /// A comment is one line, so nothing in it may be a line break.
 std::string comment(const std::string& text) { return "; " + printable(text) + "\n"; }
 
+std::string tagged(const std::string& log_tag) {
+  return log_tag.empty() ? "" : " (with message " + sbpl_string(log_tag) + ")";
+}
+
 class Writer {
  public:
-  Writer(const Plan& plan, const RunDetails& run) : plan_(plan), run_(run), text_(kBase) {}
+  Writer(const Plan& plan, const RunDetails& run) : plan_(plan), run_(run) {}
 
   std::string write() {
+    text_ = "(version 1)\n(deny default" + tagged(run_.log_tag) + ")";
+    text_ += kBase;
     write_grants();
     text_ += kDevices;
     write_own_files();
@@ -49,9 +55,10 @@ class Writer {
 
  private:
   /// A rule with no filter would apply to everything, so an empty list gives none.
-  void rule(const char* action, const std::string& operations, const Filters& filters) {
+  void rule(const std::string& action, const std::string& operations, const Filters& filters) {
     if (filters.empty()) return;
-    text_ += std::string("(") + action + " " + operations + "\n  " + join(filters, "\n  ") + ")\n";
+    text_ += "(" + action + " " + operations + "\n  " + join(filters, "\n  ") +
+             (action == "deny" ? tagged(run_.log_tag) : "") + ")\n";
   }
 
   void explain(const std::string& why) { text_ += "\n" + comment(why); }
@@ -131,7 +138,7 @@ class Writer {
     };
     if (mode_of(network) != NetworkMode::kNone) {
       explain(network.mode->rule.position.source ? describe(network.mode->rule) : "The proxy.");
-      text_ += kTrust;
+      if (mode_of(network) == NetworkMode::kHost || !network.allow.empty()) text_ += kTrust;
     }
     if (mode_of(network) == NetworkMode::kHost) text_ += kHostNetwork;
     if (mode_of(network) == NetworkMode::kAllowlist) {
@@ -298,6 +305,11 @@ std::string profile_for(const Plan& plan, const RunDetails& run) {
       plan.options.profile ? plan.options.profile->value : Writer(plan, run).write();
   refuse_too_large(profile);
   return profile;
+}
+
+std::string marking_profile(const std::string& log_tag) {
+  return "(version 1)(allow default)(deny file-write* (regex " +
+         sbpl_string("/" + log_tag + "-[0-9]+$") + ")" + tagged(log_tag) + ")";
 }
 
 }  // namespace sbx::seatbelt

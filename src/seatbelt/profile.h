@@ -12,9 +12,13 @@ struct RunDetails {
   std::string temp_folder = "/private/var/folders/xx/USER/T/sbx/PID";
   std::string terminal;  ///< Such as "/dev/ttys001", or "".
   std::uint16_t proxy_port = 61080;
+  std::string log_tag;  ///< For `trace`: ends the log's message about each denial.
 };
 
 /// The SBPL text that enforces `plan`. Throws for whatever Seatbelt cannot enforce or hold.
 std::string profile_for(const Plan& plan, const RunDetails& run);
+
+/// Denies only the making of files named LOG_TAG-NUMBER, and tags those denials.
+std::string marking_profile(const std::string& log_tag);
 
 }  // namespace sbx::seatbelt

@@ -10,7 +10,7 @@
 #include <sys/syscall.h>
 #endif
 
-#include <array>
+#include <algorithm>
 #include <chrono>
 #include <csignal>
 #include <random>
@@ -36,27 +36,23 @@ Fd watch_exit(pid_t process) {
 #endif
 }
 
-std::string random_secret() {
-  std::random_device source("/dev/urandom");
-  std::string secret;
-  while (secret.size() < 32) secret += "0123456789abcdef"[source() % 16];
-  return secret;
-}
-
-/// Returns once the command has ended, by itself or because its time or its caller has.
-void outlast(const Plan& plan, pid_t command, const Fd& command_exit, const Fd& caller_exit) {
+/// Returns once the command has ended, by itself or because its time or an owner has. `exits`
+/// watches the command, then the owners.
+void outlast(const Plan& plan, pid_t command, const std::vector<Fd>& exits) {
   using Clock = std::chrono::steady_clock;
   const auto* timeout = plan.limit(Limit::kTimeout);
   auto deadline = Clock::now() + std::chrono::milliseconds(timeout != nullptr ? timeout->value : 0);
   int next_signal = SIGALRM;
   while (true) {
     const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();
-    std::array<pollfd, 2> waits{{{command_exit.get(), POLLIN, 0}, {caller_exit.get(), POLLIN, 0}}};
-    poll(waits.data(), waits.size(),
-         timeout == nullptr ? -1 : static_cast<int>(std::clamp<long long>(left, 0, 60'000)));
+    std::vector<pollfd> waits;
+    for (const Fd& exit : exits) waits.push_back({exit.get(), POLLIN, 0});
+    const int ended =
+        poll(waits.data(), static_cast<nfds_t>(waits.size()),
+             timeout == nullptr ? -1 : static_cast<int>(std::clamp<long long>(left, 0, 60'000)));
     if (waits[0].revents != 0) return;
-    if (waits[1].revents != 0) next_signal = SIGKILL;
-    if (waits[1].revents == 0 && (timeout == nullptr || Clock::now() < deadline)) continue;
+    if (ended > 0) next_signal = SIGKILL;
+    if (ended <= 0 && (timeout == nullptr || Clock::now() < deadline)) continue;
     kill(command, next_signal);
     if (next_signal == SIGKILL) return;
     // Unlike bwrap's monitor, the command can catch SIGALRM.
@@ -67,14 +63,21 @@ void outlast(const Plan& plan, pid_t command, const Fd& command_exit, const Fd& 
 
 }  // namespace
 
-std::uint16_t start_macos_sidecar(Plan& plan, const SidecarRequest& request, void (*confine)()) {
+std::string random_token() {
+  std::random_device source("/dev/urandom");
+  std::string token;
+  while (token.size() < 32) token += "0123456789abcdef"[source() % 16];
+  return token;
+}
+
+std::uint16_t start_macos_sidecar(Plan& plan, const SidecarRequest& request,
+                                  const std::vector<pid_t>& owners, void (*confine)()) {
   const bool proxied = mode_of(plan.network) == NetworkMode::kAllowlist;
   Fd listener = proxied ? listen_on_loopback(0) : Fd();
   const std::uint16_t port = proxied ? port_of(listener.get()) : 0;
   // The loopback is the host's, so every local program can reach that port.
-  const std::string secret = random_secret();
+  const std::string secret = random_token();
   const pid_t command = getpid();
-  const pid_t caller = getppid();
   auto [launch_end, sidecar_end] = socket_pair();
 
   // Two forks: as the command's child, the sidecar would hang any program that waits for them all.
@@ -84,13 +87,16 @@ std::uint16_t start_macos_sidecar(Plan& plan, const SidecarRequest& request, voi
     const int outcome = sidecar_end.get();
     const int listening = listener.get();
     run_sidecar(outcome, [&] {
-      detach_from_caller({outcome, listening, request.net_log});
-      const Fd command_exit = watch_exit(command);
-      const Fd caller_exit = plan.dies_with_parent() ? watch_exit(caller) : Fd();
-      RefusalLog unused;
+      std::vector<int> keep = request.report_fds;
+      keep.insert(keep.end(), {outcome, listening, request.net_log});
+      detach_from_caller(keep);
+      std::vector<Fd> exits;
+      exits.push_back(watch_exit(command));
+      for (const pid_t owner : owners) exits.push_back(watch_exit(owner));
+      RefusalLog refusals;
       std::optional<Proxy> proxy;
       if (proxied) {
-        ProxyConfig config = proxy_config(plan, request, unused);
+        ProxyConfig config = proxy_config(plan, request, refusals);
         config.secret = secret;
         proxy.emplace(std::move(config)).serve(std::move(listener));
       }
@@ -99,9 +105,10 @@ std::uint16_t start_macos_sidecar(Plan& plan, const SidecarRequest& request, voi
         if (proxy) proxy->run();
       });
       announce_ready(outcome);
-      outlast(plan, command, command_exit, caller_exit);
+      outlast(plan, command, exits);
       if (proxy) proxy->stop();
       serving.join();
+      if (request.report) request.report(refusals.sorted());
     });
   }
   waitpid(between, nullptr, 0);

@@ -19,6 +19,7 @@ struct Refusal {
     kHost,    ///< Through the proxy: the target is HOST:PORT.
     kDirect,  ///< Past the proxy.
     kPort,    ///< On the host's loopback.
+    kOther,   ///< On macOS: the target is an operation and its object.
   };
 
   Kind kind;

@@ -6,47 +6,13 @@
 #include <csignal>
 
 #include "base/loopback.h"
-#include "seatbelt/launch.h"
-#include "sidecar/macos_sidecar.h"
 #include "support/catch.h"
 #include "support/eventually.h"
-#include "unit/planned.h"
+#include "unit/stand_in_mac.h"
 
 using namespace sbx;
 
-namespace {
-
-struct StandIn : World {
-  StandIn() {
-    folder("../temp");
-    write_program("../sandbox-exec",
-                  "#!/bin/sh\nprintf %s \"$2\" > ../profile; echo \"$1 $3\" > ../options\n"
-                  "shift 3; exec \"$@\" > ../out\n");
-  }
-
-  /// Launches in a child, and returns the child's id and its wait status.
-  std::pair<pid_t, int> launch(const std::string& text, const Words& words) {
-    Plan plan = planned(*this, text, System::kMacos, path("../sandbox-exec"));
-    const Command command = find_command(plan, words, "");
-    const pid_t child = fork();
-    if (child == 0) {
-      try {
-        const std::uint16_t port =
-            sidecar_reasons(plan).empty() ? 0 : start_macos_sidecar(plan, {}, [] {});
-        seatbelt::launch(plan, command, path("../temp"), port);
-      } catch (const Error&) {
-        _exit(kExitFailure);
-      }
-    }
-    int status = 0;
-    waitpid(child, &status, 0);
-    return {child, status};
-  }
-};
-
-}  // namespace
-
-TEST_CASE_METHOD(StandIn, "the launch passes the profile, arguments, environment and limits") {
+TEST_CASE_METHOD(StandInMac, "the launch passes the profile, arguments, environment and limits") {
   environment.insert({{"A_TOKEN", kSecret}, {"DYLD_TEST", "kept"}});
   const auto [pid, status] =
       launch("extends = ['default']\nlimits.open_files = 77\nenv.set = { A = 'b' }",
@@ -60,7 +26,7 @@ TEST_CASE_METHOD(StandIn, "the launch passes the profile, arguments, environment
   CHECK_THAT(read("../profile"), has("(deny default)") && has("(subpath \"" + temp + "\")"));
 }
 
-TEST_CASE_METHOD(StandIn, "a launch sweeps the temp folders of runs that have ended") {
+TEST_CASE_METHOD(StandInMac, "a launch sweeps the temp folders of runs that have ended") {
   const std::string ended =
       "../temp/sbx/" + std::to_string(launch("", {"sh", "-c", "ln -s ~ $TMPDIR/home"}).first);
   const std::string live = "../temp/sbx/" + std::to_string(getpid());
@@ -73,7 +39,8 @@ TEST_CASE_METHOD(StandIn, "a launch sweeps the temp folders of runs that have en
   CHECK(exists("~/file"));
 }
 
-TEST_CASE_METHOD(StandIn, "the sidecar enforces the timeout, even on a command that ignores it") {
+TEST_CASE_METHOD(StandInMac,
+                 "the sidecar enforces the timeout, even on a command that ignores it") {
   CHECK(WTERMSIG(launch("limits.timeout = '200ms'", {"sleep", "1000"}).second) == SIGALRM);
   CHECK(WTERMSIG(
             launch("limits.timeout = 2", {"sh", "-c", "trap '' ALRM; exec sleep 1000"}).second) ==
@@ -81,7 +48,7 @@ TEST_CASE_METHOD(StandIn, "the sidecar enforces the timeout, even on a command t
   CHECK(launch("limits.timeout = '1h'", {"true"}).second == 0);
 }
 
-TEST_CASE_METHOD(StandIn, "the proxy wants the run's secret, and ends with the command") {
+TEST_CASE_METHOD(StandInMac, "the proxy wants the run's secret, and ends with the command") {
   SKIP_UNLESS(installed("curl"), "curl is not installed");
   const std::string ask = "curl -s -o /dev/null -w '%{http_code} ' http://refused.test/";
   launch("network.allow = ['ok.test']",
