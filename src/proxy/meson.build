@@ -6,5 +6,6 @@ sbx_sources += files(
 sbx_deps += [dependency('boost', version: '>= 1.74', include_type: 'system'),
              dependency('libcares', static: link_static)]
 if link_static
-  sbx_link_args += ['-Wl,--wrap=getservbyname', '-Wl,--wrap=getservbyport_r']
+  sbx_link_args += ['-Wl,--wrap=getservbyname', '-Wl,--wrap=getservbyname_r',
+                    '-Wl,--wrap=getservbyport_r']
 endif

@@ -18,10 +18,13 @@
 #include "plan/network.h"
 #include "proxy/hosts_file.h"
 
-// In a static link, these take the place of two functions that need glibc's shared libraries. Only
+// In a static link, these take the place of functions that need glibc's shared libraries. Only
 // parts of c-ares that sbx does not call refer to them.
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming)
 extern "C" void* __wrap_getservbyname(const char*, const char*) { return nullptr; }
+extern "C" int __wrap_getservbyname_r(const char*, const char*, void*, char*, size_t, void**) {
+  return ENOENT;
+}
 extern "C" int __wrap_getservbyport_r(int, const char*, void*, char*, size_t, void**) {
   return ENOENT;
 }
