@@ -197,13 +197,16 @@ TEST_CASE_METHOD(World, "an abstract socket of the host is unreachable") {
 
 TEST_CASE_METHOD(World, "the command's own processes can talk, with the network off") {
   write("talk.py", R"(import asyncio, concurrent.futures
+async def listen(connecting):
+    reader, writer = await connecting
+    print(await reader.readline()); writer.close()
 async def main():
-    async def greet(reader, writer): writer.write(b"hi\n"); await writer.drain()
+    async def greet(reader, writer): writer.write(b"hi\n"); writer.close()
     port = (await asyncio.start_server(greet, "127.0.0.1", 0)).sockets[0].getsockname()[1]
-    print(await (await asyncio.open_connection("localhost", port))[0].readline())
+    await listen(asyncio.open_connection("localhost", port))
     for name in ("own.sock", "/tmp/own.sock"):
         await asyncio.start_unix_server(greet, name)
-        print(await (await asyncio.open_unix_connection(name))[0].readline())
+        await listen(asyncio.open_unix_connection(name))
 if __name__ == "__main__":
     asyncio.run(main())
     with concurrent.futures.ProcessPoolExecutor(2) as pool: print(list(pool.map(abs, [-1, -2])))
