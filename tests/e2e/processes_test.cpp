@@ -90,9 +90,9 @@ TEST_CASE_METHOD(Terminal, "Ctrl-C stops a shell loop") {
 
 TEST_CASE_METHOD(Terminal, "Ctrl-Z, fg, a resize and a prompt on /dev/tty work") {
   type(run(GENERATE("", "run.die_with_parent = false"),
-           "import os, signal\nsignal.signal(signal.SIGWINCH, lambda *_: os.write(1, b'SIZE %d\\n' "
-           "% os.get_terminal_size()[0]))\n"
-           "print('READY')\nprint('GOT', open('/dev/tty').readline())") +
+           "import os, signal\nsignal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGWINCH])\n"
+           "print('READY')\nsignal.sigwait([signal.SIGWINCH])\n"
+           "print('SIZE', os.get_terminal_size()[0])\nprint('GOT', open('/dev/tty').readline())") +
        " < /dev/null\n");
   expect("READY");
   type("\x1a");
