@@ -80,9 +80,10 @@ is as safe, but slow for hundreds of paths and refused beyond about 2,900.
 *Changes on the host during a run.*
 	On Linux, a file that appears after the launch is covered only if it lies in
 	a restricted folder. A masked file that the host replaces by rename, as
-	editors do, loses its mask. Deny folders where you can. On macOS, a denied
-	folder that the host makes later does not cover what lies in a folder inside
-	it that an any-depth exception names.
+	editors do, loses its mask. A mount of a file that has since been replaced,
+	as in a container, can take no mask, and stops the launch. Deny folders where
+	you can. On macOS, a denied folder that the host makes later does not cover
+	what lies in a folder inside it that an any-depth exception names.
 
 *Other names for the same data.*
 	A hard link or bind mount that already exists is another path. A secret that

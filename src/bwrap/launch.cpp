@@ -137,7 +137,11 @@ void protect_proc_from_root(std::vector<Mount>& own) {
 void copy_ssh_settings(const Plan& plan, std::vector<Mount>& own) {
   const std::string folder = "/etc/ssh/ssh_config.d";
   for (const std::string& name : list_folder(folder)) {
-    const std::string path = Resolver().resolve(join_path(folder, name)).path;
+    Resolver disk;
+    const std::string path = disk.resolve(join_path(folder, name)).path;
+    // In a nested sandbox it is such a copy already, on which nothing can be mounted.
+    const Resolver::Status& status = disk.status(path);
+    if (status.hard_links == 0) continue;
     const Verdict verdict = plan.access.verdict(path);
     if (!verdict.reads_host() || verdict.write()) continue;
     if (const auto text = read_file(path)) own.push_back({Kind::kFileOver, path, *text});

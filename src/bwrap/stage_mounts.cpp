@@ -50,10 +50,19 @@ Fd copy_of(const Fd& source) {
   return Fd(checked(syscall(SYS_open_tree, source.get(), "", flags), "copy a mount"));
 }
 
+/// For a mount point that exists, ENOENT means that it is a mount of something deleted.
+Error mount_failure(const std::string& path, int cause = errno) {
+  if (cause != ENOENT) return system_error("mount on " + quote(path), cause);
+  return Error(
+      "cannot restrict " + quote(path) +
+          ": it is a mount of a file that has been replaced or deleted",
+      "mount it again (in a container, restart that), or restrict the folder that holds it");
+}
+
 void attach(const Fd& copy, const Fd& point, const std::string& path) {
   const unsigned flags = MOVE_MOUNT_F_EMPTY_PATH | MOVE_MOUNT_T_EMPTY_PATH;
   if (syscall(SYS_move_mount, copy.get(), "", point.get(), "", flags) != 0) {
-    throw system_error("mount on " + quote(path));
+    throw mount_failure(path);
   }
 }
 
@@ -93,10 +102,14 @@ class Masks {
   /// the scan.
   void place_by_name(const std::string& name, bool is_folder, const std::string& path) const {
     const std::string& source = is_folder ? folder_ : file_;
-    if (syscall(SYS_mount, source.c_str(), name.c_str(), nullptr, MS_BIND, nullptr) != 0 &&
-        errno != ENOENT) {
-      throw system_error("mount on " + quote(path));
+    // ENOENT does not prove that the name is gone. If it is there, it may have just come back.
+    constexpr int kTries = 20;
+    for (int i = 0; i < kTries; ++i) {
+      if (syscall(SYS_mount, source.c_str(), name.c_str(), nullptr, MS_BIND, nullptr) == 0) return;
+      if (errno != ENOENT) throw mount_failure(path);
+      if (access(name.c_str(), F_OK) != 0 && errno == ENOENT) return;
     }
+    throw mount_failure(path, ENOENT);
   }
 
   void place_found(const Mount& mount) {
@@ -176,8 +189,7 @@ void place_mounts(const StageSpec& spec) {
   Masks masks(spec.pins.size());
   for (size_t i = 0; i < spec.pins.size(); ++i) place_pins(spec.pins[i], Masks::view(i), masks);
   for (const Mount& mount : spec.mounts) place(mount, masks);
-  // The second views hold unmasked files. This also fails if a swapped link led a mask onto the
-  // masks' own sources, which place_by_name would have taken for vanished files.
+  // The second views hold unmasked files.
   masks.place(open_point(kWorkFolder), true, kWorkFolder);
   // Whoever leaves a namespace last takes its mounts down. Let that be PID 1, after the caller has
   // the exit status, as it is for bwrap's own.
