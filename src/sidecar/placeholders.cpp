@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -59,7 +60,8 @@ bool Placeholders::try_hold(const std::string& path, mode_t mode) {
     if (!is_marked(status)) return true;
   } else if (mkdirat(parent, name, mode) == 0) {
     entry.made_here = true;
-    fchmodat(parent, name, mode, AT_SYMLINK_NOFOLLOW);  // A default ACL may have cut the mode.
+    // A default ACL may have cut the mode.
+    std::ignore = fchmodat(parent, name, mode, AT_SYMLINK_NOFOLLOW);
   } else if (errno == EEXIST) {
     return false;
   } else {
