@@ -90,6 +90,12 @@ is as safe, but slow for hundreds of paths and refused beyond about 2,900.
 	was committed is readable in git's history. *sbx check* warns of links and
 	commits.
 
+*FUSE and network file systems.*
+	If the server ignores case and Linux does not know it, a second spelling would
+	lead past a mask: sbx tests for that, and refuses to start. It does not test
+	for other aliases, such as short names. Linux also drops a mask when the
+	server reports its file as gone or out of reach. Keep secrets on a local disk.
+
 *What you later run outside.*
 	The command may change whatever is writable: a Makefile, a test, a package's
 	scripts, an editor's settings. Protecting git's hooks and config is best

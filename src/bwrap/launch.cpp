@@ -14,6 +14,7 @@
 #include "base/text.h"
 #include "bwrap/arguments.h"
 #include "bwrap/filters.h"
+#include "bwrap/spellings.h"
 #include "paths/resolver.h"
 
 namespace sbx::bwrap {
@@ -151,6 +152,7 @@ void copy_ssh_settings(const Plan& plan, std::vector<Mount>& own) {
 }  // namespace
 
 Setup set_up_here(const Plan& plan, const Host& host, const Command& command) {
+  refuse_second_spellings(plan);
   std::vector<Mount> own;
   host.root ? protect_proc_from_root(own) : copy_ssh_settings(plan, own);
   return set_up(plan, host, command, std::move(own));

@@ -11,6 +11,6 @@ if is_linux
   endif
   sbx_sources += custom_target(output: 'filters.inc', command: [make_filters, seccomp_arch],
                                capture: true)
-  sbx_sources += files('host.cpp', 'landlock.cpp', 'launch.cpp', 'filters.cpp',
+  sbx_sources += files('host.cpp', 'landlock.cpp', 'launch.cpp', 'filters.cpp', 'spellings.cpp',
                        'stage.cpp', 'stage_mounts.cpp', 'stage_spec.cpp')
 endif

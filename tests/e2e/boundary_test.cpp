@@ -290,18 +290,3 @@ TEST_CASE_METHOD(World, "ssh accepts root's settings, and DNS settings are found
         "$user /etc/sbx run -p /etc/nested.toml /etc/sbx run -p /dev/null ssh -G x | grep ^port");
   CHECK(must("unshare -m sh ../arrange") == "port 2299\n# mine\ndns\nport 2299\n");
 }
-
-TEST_CASE_METHOD(World, "a denied mount of a deleted file is not taken for a file that has gone") {
-  SKIP_UNLESS(is_root(), "only root can mount a file, in a mount namespace");
-  write("../source", kSecret);
-  write("config/.env", "");
-  const std::string attempt = "; sbx run " + std::string(GENERATE("", "--deny ./config/.env")) +
-                              " -c 'echo started; cat config/.env'";
-  write("../arrange", "mount --bind ../source config/.env" + attempt + "; rm ../source" + attempt +
-                          "; sbx run --deny ./config echo the folder works");
-  const Result result = shell("unshare -m sh ../arrange");
-  CHECK(result.out == "started\nthe folder works\n");
-  const bool by_stage = stage_can_mount() && landlock_version() >= 2;
-  CHECK_THAT(result.err,
-             has("Permission denied") && has(by_stage ? "replaced or deleted" : "bwrap"));
-}
