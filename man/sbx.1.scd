@@ -197,7 +197,8 @@ these causes where it can tell before the launch; *doctor* always does.
 	apparmor=unconfined and systempaths=unconfined.
 
 *WSL*
-	WSL1 has no namespaces. Convert it with wsl --set-version.
+	WSL1 has no namespaces. Convert it with wsl --set-version. Keep projects on the
+	Linux side: Windows drives ignore case, which masks may not withstand.
 
 # EXIT STATUS
 
