@@ -10,23 +10,22 @@
 /// A world with stand-ins for sandbox-exec, which enforces nothing, and for log.
 ///
 /// The command's output goes to ../out, and sbx's to ../err. `../deny TEXT` logs a denial, with the
-/// tag of the last profile.
+/// tag of the profile that it runs under.
 struct StandInMac : World {
   StandInMac() {
     folder("../temp");
     write("../events", "");
     const std::string at = "root=" + sbx::posix_quoted(path("..").string()) + "\n";
     write_program("../sandbox-exec", "#!/bin/sh\n" + at + R"sh(
-      printf %s "$2" | sed -n 's/.*(with message "\(.*\)").*/\1/p' | head -n 1 > "$root/tag"
+      export tag="$(printf %s "$2" | sed -n 's/.*(with message "\(.*\)").*/\1/p' | head -n 1)"
       if [ "$4" = /usr/bin/touch ]; then
         printf %s "$2" > "$root/marking-profile"
         exec "$root/deny" "file-write-create $5"
       fi
-      printf %s "$2" > "$root/profile"; echo "$1 $3" > "$root/options"
+      printf %s "$2" > "$root/profile"; echo "$1 $3" > "$root/options"; echo "$tag" > "$root/tag"
       shift 3; exec "$@" > "$root/out")sh");
     write_program("../deny", "#!/bin/sh\n" + at + R"sh(
-      printf '{"eventMessage":"Sandbox: sh(1) deny(1) %s\\n%s"}\n' "$1" "$(cat "$root/tag")" \
-        >> "$root/events")sh");
+      printf '{"eventMessage":"Sandbox: sh(1) deny(1) %s\\n%s"}\n' "$1" "$tag" >> "$root/events")sh");
     // Like the real one, it is slow to start, and shows nothing from before.
     write_program("../log", "#!/bin/sh\n" + at + R"sh(
       echo $$ > "$root/log-pid"; echo "Filtering the log data using $5"
