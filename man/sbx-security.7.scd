@@ -62,7 +62,9 @@ on a Mac. The mechanisms named below are Linux's.
 	*forward_signals* and die_with_parent = false. Before the command starts, it
 	gives up opening files, running programs and making Unix sockets. It keeps
 	the means to examine files, remove empty folders and connect. If it dies, the
-	command gains nothing.
+	command gains nothing. On macOS, *trace* also keeps processes that are not
+	confined: sbx itself, which reads log messages that hold names of the
+	command's choosing, and a shell that runs *log*(1).
 
 # HOW MASKS ARE PLACED
 
@@ -92,9 +94,11 @@ is as safe, but slow for hundreds of paths and refused beyond about 2,900.
 
 *FUSE and network file systems.*
 	If the server ignores case and Linux does not know it, a second spelling would
-	lead past a mask: sbx tests for that, and refuses to start. It does not test
-	for other aliases, such as short names. Linux also drops a mask when the
-	server reports its file as gone or out of reach. Keep secrets on a local disk.
+	lead past a mask. sbx tries each existing name with its ASCII letters in the
+	other case, and refuses to start if that gets past. It tries no other alias,
+	such as a short name or another accented letter. Linux also drops a mask when
+	the server reports its file as gone or out of reach. Keep secrets on a local
+	disk.
 
 *What you later run outside.*
 	The command may change whatever is writable: a Makefile, a test, a package's
