@@ -3,18 +3,16 @@ project('sbx', 'cpp',
   license: 'MIT',
   meson_version: '>= 0.61',
   default_options: ['cpp_std=c++20', 'optimization=2', 'debug=false', 'warning_level=2',
-                    'b_pie=true'])
+                    'b_pie=true', 'unity=on', 'unity_size=16'])
 
 cpp = meson.get_compiler('cpp')
 is_linux = host_machine.system() == 'linux'
 is_macos = host_machine.system() == 'darwin'
 link_static = is_linux and get_option('static')
-# For one library or test suite. Those that src/batch.py does not need stay empty.
-most_batches = 16
 
 add_project_arguments(
   cpp.get_supported_arguments('-Wshadow', '-Wno-missing-field-initializers',
-                              '-Wno-subobject-linkage',  # It takes a batched source for a header.
+                              '-Wno-subobject-linkage',  # It takes a unity's source for a header.
                               '-ffunction-sections', '-fdata-sections',
                               '-fstack-protector-strong'),
   '-D_GLIBCXX_ASSERTIONS',

@@ -1,28 +1,29 @@
-# Each folder adds its dependencies, and its sources for this system to one of three libraries.
-core_sources = []  # On the way of every launch, or of every byte.
-proxy_sources = []  # Kept together, so that few batches pay for Asio.
-cold_sources = []  # Runs seldom, or waits on the kernel.
 generated = []
 sbx_deps = [dependency('threads')]
 sbx_link_args = []
 sbx_includes = include_directories('.')
-batch = find_program('batch.py')
 
-subdir('base')
-subdir('net')
-subdir('paths')
-subdir('git')
-subdir('policy')
-subdir('plan')
-subdir('store')
-subdir('proxy')
-subdir('run')
-subdir('linux')
-subdir('macos')
-subdir('report')
-subdir('cli')
+# Code that is optimised for size compiles in little more than half the time.
+for_size = get_option('optimization') in ['2', '3'] ? ['optimization=s'] : []
 
-# These parts of glibc need shared libraries at run time, so sbx has stand-ins for them.
+# Each folder adds its dependencies, and its sources for this system. A unity build joins only the
+# sources of one library, so a private name must be unique in its folder and nowhere else.
+fast_libraries = []
+small_libraries = []
+foreach folder : ['base', 'net', 'paths', 'git', 'policy', 'plan', 'store', 'proxy', 'run', 'linux',
+                  'macos', 'report', 'cli']
+  fast_sources = []  # On the way of every launch.
+  small_sources = []  # Runs seldom, or waits on the kernel.
+  subdir(folder)
+  if fast_sources.length() > 0
+    fast_libraries += {'name': folder + '-fast', 'sources': fast_sources, 'options': []}
+  endif
+  if small_sources.length() > 0
+    small_libraries += {'name': folder, 'sources': small_sources, 'options': for_size}
+  endif
+endforeach
+
+# These parts of glibc need shared libraries at run time, so sbx has substitutes for them.
 if link_static
   foreach name : ['dlopen', 'getaddrinfo', 'gethostbyname', 'getservbyname', 'getservbyname_r',
                   'getservbyport_r']
@@ -30,29 +31,13 @@ if link_static
   endforeach
 endif
 
-# Code that is optimised for size compiles in little more than half the time.
-for_size = get_option('optimization') in ['2', '3'] ? ['optimization=s'] : []
-
-sbx_sources = [generated]
-libraries = []
-foreach library : [{'name': 'core', 'sources': core_sources, 'options': []},
-                   {'name': 'proxy', 'sources': proxy_sources, 'options': for_size},
-                   {'name': 'cold', 'sources': cold_sources, 'options': for_size}]
-  name = library['name']
-  sources = library['sources']
-  if get_option('batch')
-    outputs = []
-    foreach number : range(most_batches)
-      outputs += f'@name@-@number@.cpp'
-    endforeach
-    sources = custom_target(name + '-batches', input: sources, output: outputs,
-                            command: [batch, '@OUTDIR@' / name, f'@most_batches@', '@INPUT@'])
-  endif
-  sbx_sources += sources
-  libraries += static_library(name, sources, generated, override_options: library['options'],
-                              dependencies: sbx_deps, include_directories: sbx_includes)
-endforeach
-
 # Whole and in this order, so that the linker keeps the faster copy of an inline function.
+sbx_libraries = fast_libraries + small_libraries
+libraries = []
+foreach library : sbx_libraries
+  libraries += static_library(library['name'], library['sources'], generated,
+                              override_options: library['options'], dependencies: sbx_deps,
+                              include_directories: sbx_includes)
+endforeach
 sbx_dep = declare_dependency(link_whole: libraries, dependencies: sbx_deps,
                              link_args: sbx_link_args, include_directories: sbx_includes)

@@ -9,7 +9,8 @@ test_includes = include_directories('.')
 support_sources = files('support/catch_main.cpp', 'support/process.cpp', 'support/world.cpp')
 test_support = static_library('test-support', support_sources,
   dependencies: [catch2, dependency('boost', include_type: 'system')],
-  include_directories: [test_includes, sbx_includes], kwargs: test_target)
+  include_directories: [test_includes, sbx_includes],
+  kwargs: test_target + {'override_options': ['optimization=0', 'unity=off']})
 test_dep = declare_dependency(link_whole: test_support, include_directories: test_includes,
                               dependencies: [catch2, dependency('threads')])
 
@@ -37,27 +38,22 @@ sanitize = ['-fsanitize=address,undefined', '-fno-sanitize-recover=all']
 # These checks on every use of a pointer would take most of the time to compile.
 sanitize += '-fno-sanitize=null,alignment,pointer-overflow,vptr'
 quicker = ['-fno-function-sections', '-fno-data-sections']
-sanitized_code = static_library('sanitized', sbx_sources, cpp_args: sanitize + quicker,
-  dependencies: sbx_deps, include_directories: sbx_includes, kwargs: test_target)
+sanitized_code = []
+foreach library : sbx_libraries
+  sanitized_code += static_library('sanitized-' + library['name'], library['sources'], generated,
+    cpp_args: sanitize + quicker, dependencies: sbx_deps, include_directories: sbx_includes,
+    kwargs: test_target)
+endforeach
 sanitized_dep = declare_dependency(link_whole: sanitized_code, dependencies: sbx_deps,
   link_args: sanitize + sbx_link_args, include_directories: sbx_includes)
 executable('sbx-sanitized', sbx_main, 'support/sanitizer_options.cpp', cpp_args: version_flag,
            dependencies: sanitized_dep, kwargs: test_target)
 
 foreach name, suite : suites
-  sources = suite['sources']
-  if get_option('batch')
-    outputs = []
-    foreach number : range(most_batches)
-      outputs += f'@name@-@number@.cpp'
-    endforeach
-    sources = custom_target(name + '-batches', input: sources, output: outputs,
-                            command: [batch, '@OUTDIR@' / name, f'@most_batches@', '@INPUT@'])
-  endif
   calls_sbx = suite.get('calls_sbx', false)
   code = calls_sbx ? [sbx_dep] : []
   program = {'link_with': suite.get('links', []), 'link_depends': test_programs} + test_target
-  tests = executable(name + '-tests', sources, cpp_args: suite.get('flags', []),
+  tests = executable(name + '-tests', suite['sources'], cpp_args: suite.get('flags', []),
                      dependencies: [test_dep, code], kwargs: program)
   if calls_sbx
     executable(name + '-tests-sanitized', objects: tests.extract_all_objects(recursive: false),

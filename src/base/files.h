@@ -3,12 +3,28 @@
 #include <fcntl.h>
 #include <sys/types.h>
 
+#include <cerrno>
 #include <string>
+#include <string_view>
 
 #include "base/disk.h"
+#include "base/error.h"
 #include "base/fd.h"
 
 namespace sbx {
+
+/// system_error for a change to the disk, with the fix that goes with `code`.
+inline Error write_failure(const std::string& action, int code = errno) {
+  Error error = system_error(action, code);
+  if (code == ENOSPC || code == EDQUOT) {
+    error.hint = "the disk is full: free some space, and try again";
+  } else if (code == EROFS) {
+    error.hint = "it is read-only here; if this is a sandbox, run the command outside it";
+  } else if (code == EACCES || code == EPERM) {
+    error.hint = "check the owner and the mode of the folder";
+  }
+  return error;
+}
 
 /// Opens a folder only to name it, which needs no permission to list it where the system allows.
 #ifdef O_PATH
@@ -31,5 +47,15 @@ std::string current_folder();
 
 /// The real path of the running program.
 std::string own_executable();
+
+// A file is written under another name, flushed, and then renamed. So after a crash or on a full
+// disk, its name holds all of the old text or all of the new. A link at that name is not followed.
+
+/// `mode` is cut by the umask. Throws with the cause and a fix.
+void write_whole(const std::string& path, std::string_view text, mode_t mode);
+
+/// The same, unless something has that name already: then it changes nothing, and returns false.
+[[nodiscard]] bool write_whole_if_missing(const std::string& path, std::string_view text,
+                                          mode_t mode);
 
 }  // namespace sbx

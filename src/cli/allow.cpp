@@ -5,7 +5,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "net/destination.h"
+#include "net/host.h"
 #include "report/output.h"
 #include "run/backend.h"
 #include "run/live_runs.h"

@@ -114,23 +114,24 @@ struct DraftVerb {
 };
 
 std::vector<DraftVerb> draft_verbs() {
-  using Operands = DraftVerb::Operands;
   std::vector<std::string> apply_flags{"force", "skip-conflicts"};
   for (const Flag& flag : file_rule_flags()) apply_flags.emplace_back(flag.name);
-  return {
-      {.name = "list",
-       .operands = Operands::kNone,
-       .flags = {"project", "all", "json"},
-       .run = list_drafts},
-      {.name = "diff",
-       .operands = Operands::kName,
-       .flags = {"project", "stat", "json"},
-       .run = diff_draft},
-      {.name = "apply",
-       .operands = Operands::kNameAndPaths,
-       .flags = apply_flags,
-       .run = apply_named_draft},
-      {.name = "discard", .operands = Operands::kName, .flags = {"project"}, .run = discard_draft}};
+  return {{.name = "list",
+           .operands = DraftVerb::Operands::kNone,
+           .flags = {"project", "all", "json"},
+           .run = list_drafts},
+          {.name = "diff",
+           .operands = DraftVerb::Operands::kName,
+           .flags = {"project", "stat", "json"},
+           .run = diff_draft},
+          {.name = "apply",
+           .operands = DraftVerb::Operands::kNameAndPaths,
+           .flags = apply_flags,
+           .run = apply_named_draft},
+          {.name = "discard",
+           .operands = DraftVerb::Operands::kName,
+           .flags = {"project"},
+           .run = discard_draft}};
 }
 
 void check_usage(const DraftVerb& verb, const Arguments& arguments) {

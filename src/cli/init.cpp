@@ -2,7 +2,6 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "base/whole_file.h"
 #include "cli/commands.h"
 #include "policy/catalog.h"
 #include "report/output.h"

@@ -1,4 +1,4 @@
-cold_sources += files('allow.cpp', 'check.cpp', 'clean.cpp', 'commands.cpp', 'doctor.cpp',
+small_sources += files('allow.cpp', 'check.cpp', 'clean.cpp', 'commands.cpp', 'doctor.cpp',
   'draft.cpp', 'draft_apply.cpp', 'draft_run.cpp', 'explain.cpp', 'flags.cpp', 'import.cpp',
   'init.cpp', 'list.cpp', 'policy_file.cpp', 'policy_flags.cpp', 'project_policy.cpp',
   'resolution.cpp', 'run.cpp', 'show.cpp', 'trace.cpp', 'trust.cpp', 'wrap.cpp')

@@ -1,6 +1,6 @@
 #include "cli/policy_flags.h"
 
-#include "paths/glob.h"
+#include "paths/pattern.h"
 
 namespace sbx::cli {
 namespace {

@@ -6,7 +6,6 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "base/whole_file.h"
 #include "cli/commands.h"
 #include "cli/resolution.h"
 #include "net/credential.h"

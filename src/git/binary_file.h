@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -10,6 +11,21 @@
 #include "base/fd.h"
 
 namespace sbx {
+
+/// What a repository names its objects by. An id is kept as raw bytes.
+enum class GitHash { kSha1, kSha256 };
+
+inline size_t id_size(GitHash hash) { return hash == GitHash::kSha1 ? 20 : 32; }
+
+std::string git_digest(GitHash hash, std::string_view bytes);
+
+/// `type` is "blob", "tree", "commit" or "tag".
+std::string git_object_id(GitHash hash, std::string_view type, std::string_view content);
+
+std::string id_to_hex(std::string_view id);
+
+/// The id that `text` starts with, or "".
+std::string id_from_hex(GitHash hash, std::string_view text);
 
 /// A regular file, of which only the parts that are asked for are read. It is not mapped, since a
 /// command in another run could cut it short.

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "git/hash.h"
+#include "git/binary_file.h"
 
 // git's index, of version 2, 3 or 4. A command can write it, so it proves nothing.
 namespace sbx {

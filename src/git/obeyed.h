@@ -6,11 +6,22 @@
 #include <utility>
 #include <vector>
 
+#include "git/config.h"
 #include "git/layout.h"
 #include "git/settings.h"
 
-// Which files does git obey here? Whoever can write one chooses what the user's git runs next.
 namespace sbx {
+
+// Some of git's settings are shell commands. These find the scripts that they may run, by text
+// alone.
+
+/// git's variables that name a command or a template, each as a setting of that kind.
+std::vector<GitSetting> commands_in_variables(const Environment& environment);
+
+/// The parts of a setting's value that may be a script's path. None if git does not run the value.
+std::set<std::string> possible_scripts_of(const GitSetting& setting);
+
+// Which files does git obey here? Whoever can write one chooses what the user's git runs next.
 
 /// What keeps a command from making an obeyed path that is missing.
 enum class WhenMissing {

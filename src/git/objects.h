@@ -1,14 +1,62 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
-#include "git/pack.h"
-#include "git/reader.h"
+#include "git/binary_file.h"
+#include "git/layout.h"
 
 namespace sbx {
+
+// The formats in which git stores objects. Every byte is hostile input.
+
+inline constexpr size_t kLargestGitObject = size_t{32} << 20;
+
+struct GitObject {
+  std::string type;
+  std::string content;
+  /// The ctime of a file that has held the object's id ever since. See BinaryFile::changed_at.
+  std::int64_t known_since = 0;
+};
+
+/// How many more bytes may be unpacked, so that no forged pack can stall a launch.
+struct UnpackBudget {
+  size_t bytes = 16 * kLargestGitObject;
+
+  bool spend(size_t amount);
+};
+
+/// Nothing if it is malformed or too large. Its id is not checked.
+std::optional<GitObject> read_loose_object(BinaryFile& file, UnpackBudget& budget);
+
+/// A pack, with its index of version 2.
+class GitPack {
+ public:
+  GitPack(BinaryFile index, BinaryFile pack, GitHash hash)
+      : index_(std::move(index)), pack_(std::move(pack)), id_size_(id_size(hash)) {}
+
+  /// As read_loose_object.
+  std::optional<GitObject> read(std::string_view id, UnpackBudget& budget);
+
+ private:
+  /// A whole object, or a delta on the entry at `base`.
+  struct Entry {
+    std::string type;
+    std::string bytes;
+    std::optional<std::uint64_t> base;
+  };
+
+  std::optional<std::uint64_t> offset_of(std::string_view id);
+  std::optional<Entry> entry_at(std::uint64_t offset, UnpackBudget& budget);
+
+  BinaryFile index_;
+  BinaryFile pack_;
+  size_t id_size_;
+};
 
 /// The folders of other repositories from which the objects folder `objects` borrows.
 std::vector<Resolved> alternates_of(GitReader& reader, const RealPath& objects);

@@ -10,7 +10,7 @@ namespace {
 
 constexpr std::string_view kSymbolic = "ref: ";
 
-std::string_view take(std::string_view& rest, std::uint64_t size) {
+std::string_view take_bytes(std::string_view& rest, std::uint64_t size) {
   const std::string_view taken = rest.substr(0, size);
   rest.remove_prefix(taken.size());
   return taken;
@@ -25,15 +25,15 @@ std::optional<std::string> find_record(std::string_view records, GitHash hash,
   while (!records.empty()) {
     current.resize(std::min<std::uint64_t>(take_offset_number(records), current.size()));
     const std::uint64_t length_and_type = take_offset_number(records);
-    current += take(records, length_and_type >> 3);
+    current += take_bytes(records, length_and_type >> 3);
     take_offset_number(records);  // When it was written.
     const unsigned type = length_and_type & 0x07U;
     std::string value;
-    if (type == kId || type == kIdAndPeeled) value = id_to_hex(take(records, id_size(hash)));
-    if (type == kIdAndPeeled) take(records, id_size(hash));
+    if (type == kId || type == kIdAndPeeled) value = id_to_hex(take_bytes(records, id_size(hash)));
+    if (type == kIdAndPeeled) take_bytes(records, id_size(hash));
     if (type == kTarget) {
       const std::uint64_t length = take_offset_number(records);
-      value = std::string(kSymbolic).append(take(records, length));
+      value = std::string(kSymbolic).append(take_bytes(records, length));
     }
     if (current == name) return value;
   }
@@ -47,14 +47,14 @@ std::optional<std::string> find_in_table(std::string_view table, GitHash hash,
   // The first block starts with the file's header, and counts it in its length.
   size_t header = table[4] == 1 ? 24 : 28;
   while (table.size() > header + kBlockHeader && table[header] == 'r') {
-    const std::string_view block = take(table, big_endian(table.substr(header + 1, 3)));
+    const std::string_view block = take_bytes(table, big_endian(table.substr(header + 1, 3)));
     const size_t start = header + kBlockHeader;
     if (block.size() < start + 2) break;
     const size_t trailer = 2 + 3 * big_endian(block.substr(block.size() - 2));
     if (block.size() < start + trailer) break;
     auto value = find_record(block.substr(start, block.size() - start - trailer), hash, name);
     if (value) return value;
-    take(table, table.find_first_not_of('\0'));
+    take_bytes(table, table.find_first_not_of('\0'));
     header = 0;
   }
   return std::nullopt;

@@ -8,7 +8,6 @@
 #include "base/files.h"
 #include "base/namespaces.h"
 #include "base/text.h"
-#include "base/write_failure.h"
 #include "linux/overlay_mount.h"
 #include "paths/path.h"
 #include "run/channel.h"

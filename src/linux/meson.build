@@ -1,5 +1,5 @@
 # These are pure, and serve `--dry-run --target linux` on every system.
-cold_sources += files('bwrap/arguments.cpp', 'bwrap/mounts.cpp', 'bwrap/setup.cpp',
+small_sources += files('bwrap/arguments.cpp', 'bwrap/mounts.cpp', 'bwrap/setup.cpp',
   'bwrap/translator.cpp', 'bwrap/views.cpp')
 
 if is_linux
@@ -13,15 +13,15 @@ if is_linux
   endif
   generated += custom_target(output: 'filters.inc', command: [make_filters, seccomp_arch],
                              capture: true)
-  cold_sources += files('allow_server.cpp', 'awaited_store.cpp', 'backend.cpp', 'bwrap_program.cpp',
-    'call_observer.cpp', 'direct_probe.cpp', 'filters.cpp', 'host.cpp', 'inner_sockets.cpp',
-    'inputs.cpp', 'kept_overlay.cpp', 'landlock_rules.cpp', 'launch.cpp', 'launch_checks.cpp',
-    'monitor.cpp', 'network_services.cpp', 'overlay_mount.cpp', 'overlay_support.cpp',
-    'own_overlays.cpp', 'ownership_filter.cpp', 'placeholders.cpp', 'port_owner.cpp', 'sidecar.cpp',
-    'signals.cpp', 'spellings.cpp', 'traced_call.cpp', 'stage/devices.cpp', 'stage/enforcer.cpp',
-    'stage/mask_kit.cpp', 'stage/mount_calls.cpp', 'stage/mounts.cpp',
+  small_sources += files('allow_server.cpp', 'awaited_store.cpp', 'backend.cpp',
+    'bwrap_program.cpp', 'call_observer.cpp', 'direct_probe.cpp', 'filters.cpp', 'host.cpp',
+    'inner_sockets.cpp', 'inputs.cpp', 'kept_overlay.cpp', 'landlock_rules.cpp', 'launch.cpp',
+    'launch_checks.cpp', 'monitor.cpp', 'network_services.cpp', 'overlay_mount.cpp',
+    'overlay_support.cpp', 'own_overlays.cpp', 'ownership_filter.cpp', 'placeholders.cpp',
+    'port_owner.cpp', 'sidecar.cpp', 'signals.cpp', 'spellings.cpp', 'stage/devices.cpp',
+    'stage/enforcer.cpp', 'stage/mask_kit.cpp', 'stage/mount_calls.cpp', 'stage/mounts.cpp',
     'stage/namespace_handover.cpp', 'stage/netlink.cpp', 'stage/network.cpp',
     'stage/privileges.cpp', 'stage/redirect.cpp', 'stage/rescan.cpp', 'stage/rule_book.cpp',
-    'stage/spec.cpp', 'stage/stage.cpp', 'watch/duties.cpp', 'watch/folder_events.cpp',
-    'watch/keeper.cpp', 'watch/known_folders.cpp', 'watch/watcher.cpp')
+    'stage/spec.cpp', 'stage/stage.cpp', 'traced_call.cpp', 'watch/duties.cpp',
+    'watch/folder_events.cpp', 'watch/keeper.cpp', 'watch/known_folders.cpp', 'watch/watcher.cpp')
 endif

@@ -8,7 +8,6 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "base/write_failure.h"
 
 namespace sbx {
 namespace {

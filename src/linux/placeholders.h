@@ -3,7 +3,7 @@
 #include <sys/types.h>
 
 #include "base/disk.h"
-#include "paths/real_path.h"
+#include "paths/path.h"
 #include "run/channel.h"
 
 namespace sbx {

@@ -5,7 +5,6 @@
 namespace sbx::seatbelt {
 namespace {
 
-using Kind = SbplToken::Kind;
 constexpr std::string_view kSpace = " \t\r\n";
 
 /// `rest` starts with " or with #". In the second, a backslash escapes nothing.
@@ -13,20 +12,22 @@ SbplToken first_string(std::string_view rest) {
   const bool is_raw = rest.starts_with('#');
   size_t next = is_raw ? 2 : 1;
   while (next < rest.size()) {
-    if (rest[next] == '"') return {.kind = Kind::kString, .text = rest.substr(0, next + 1)};
+    if (rest[next] == '"')
+      return {.kind = SbplToken::Kind::kString, .text = rest.substr(0, next + 1)};
     const bool escapes = !is_raw && rest[next] == '\\';
     next += escapes ? 2 : 1;
   }
-  return {.kind = Kind::kUnfinishedString, .text = rest};
+  return {.kind = SbplToken::Kind::kUnfinishedString, .text = rest};
 }
 
 SbplToken first_token(std::string_view rest) {
-  if (rest.starts_with('(')) return {.kind = Kind::kOpen, .text = rest.substr(0, 1)};
-  if (rest.starts_with(')')) return {.kind = Kind::kClose, .text = rest.substr(0, 1)};
+  if (rest.starts_with('(')) return {.kind = SbplToken::Kind::kOpen, .text = rest.substr(0, 1)};
+  if (rest.starts_with(')')) return {.kind = SbplToken::Kind::kClose, .text = rest.substr(0, 1)};
   if (rest.starts_with('"') || rest.starts_with("#\"")) return first_string(rest);
   // A # ends the word before it, and keeps the character after it, which says what it starts.
   const size_t least = rest.starts_with('#') ? 2 : 1;
-  return {.kind = Kind::kWord, .text = rest.substr(0, rest.find_first_of(" \t\r\n()\";#", least))};
+  return {.kind = SbplToken::Kind::kWord,
+          .text = rest.substr(0, rest.find_first_of(" \t\r\n()\";#", least))};
 }
 
 }  // namespace

@@ -1,3 +1,2 @@
-core_sources += files('address.cpp', 'address_scope.cpp', 'authorization.cpp', 'credential.cpp',
-  'destination.cpp', 'host_pattern.cpp', 'hosts_file.cpp')
-cold_sources += files('authority.cpp', 'roots.cpp')
+fast_sources += files('address.cpp', 'credential.cpp', 'host.cpp')
+small_sources += files('certificates.cpp')

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "paths/real_path.h"
+#include "paths/path.h"
 
 namespace sbx {
 

@@ -2,12 +2,18 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
+#include <set>
 #include <string>
 #include <string_view>
+#include <utility>
+
+#include "base/environment.h"
+
+namespace sbx {
 
 // Questions about the text of a clean path: absolute, with no ".", "..", "//" or final "/".
 // None looks at the disk, so a link defeats them: resolve first.
-namespace sbx {
 
 /// Whether `path` is `folder` or lies below it.
 inline bool is_within(std::string_view path, std::string_view folder) {
@@ -62,5 +68,56 @@ struct PathOrder {
     return right[at] != '/' && (left[at] == '/' || left[at] < right[at]);
   }
 };
+
+/// A path that has been resolved: absolute, with no ".", ".." or "//", and with no link before its
+/// last name. A rule is only ever asked about one of these, since a link would lead past it.
+///
+/// It does not promise that anything is there, nor that the disk has stood still since.
+class RealPath {
+ public:
+  /// "/".
+  RealPath() = default;
+
+  /// For a path that is known to be real without a look at the disk: a constant, one that the
+  /// kernel reports, or the text of another RealPath. Any other comes from a Resolver or a scan.
+  static RealPath vouched(std::string text) { return RealPath(std::move(text)); }
+
+  [[nodiscard]] const std::string& str() const { return text_; }
+  [[nodiscard]] const char* c_str() const { return text_.c_str(); }
+  [[nodiscard]] bool is_root() const { return text_.size() == 1; }
+
+  /// The parent of "/" is "/".
+  [[nodiscard]] RealPath parent() const { return RealPath(parent_of(text_)); }
+  /// `name` is one name, and this path is not a link.
+  [[nodiscard]] RealPath child(std::string_view name) const {
+    return RealPath(join_path(text_, name));
+  }
+
+  // A real path serves wherever text does. The other direction takes a Resolver.
+  operator const std::string&() const { return text_; }
+  operator std::string_view() const { return text_; }
+
+  bool operator==(const RealPath&) const = default;
+  bool operator==(std::string_view text) const { return text_ == text; }
+
+ private:
+  explicit RealPath(std::string text) : text_(std::move(text)) {}
+
+  std::string text_ = "/";
+};
+
+using PathSet = std::set<RealPath, PathOrder>;
+template <typename Value>
+using PathMap = std::map<RealPath, Value, PathOrder>;
+
+/// sbx's folder in the one that `variable` names, or else in `below_home`; "" if there is neither.
+/// The XDG specification says to ignore a value that is not absolute.
+inline std::string own_xdg_folder(const Environment& environment, const char* variable,
+                                  const char* below_home) {
+  const std::string named = value_of(environment, variable);
+  if (named.starts_with('/')) return join_path(named, "sbx");
+  const std::string home = home_folder(environment);
+  return home.empty() ? "" : join_path(join_path(home, below_home), "sbx");
+}
 
 }  // namespace sbx

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/disk.h"
-#include "paths/real_path.h"
+#include "paths/path.h"
 
 namespace sbx {
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "paths/path.h"
 #include "paths/pattern_set.h"
-#include "paths/real_path.h"
 #include "policy/rule.h"
 
 namespace sbx {

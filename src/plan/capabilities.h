@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "paths/real_path.h"
+#include "paths/path.h"
 #include "plan/access.h"
 #include "policy/policy.h"
 

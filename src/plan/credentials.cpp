@@ -4,8 +4,7 @@
 #include <boost/algorithm/string/trim.hpp>
 
 #include "base/text.h"
-#include "net/authority.h"
-#include "net/roots.h"
+#include "net/certificates.h"
 #include "plan/endpoints.h"
 #include "policy/credentials.h"
 

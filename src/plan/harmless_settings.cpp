@@ -9,14 +9,14 @@
 namespace sbx {
 namespace {
 
-constexpr size_t kAbsent = std::string_view::npos;
+constexpr size_t kNotFound = std::string_view::npos;
 
 /// Whether `text`, in any case, holds one of `words`, which have spaces between them.
 bool mentions(std::string_view text, std::string_view words) {
   const std::string lower = lowercase(text);
   const std::vector<std::string> all = split(words, " ");
   return std::any_of(all.begin(), all.end(),
-                     [&](const std::string& word) { return lower.find(word) != kAbsent; });
+                     [&](const std::string& word) { return lower.find(word) != kNotFound; });
 }
 
 bool ends_in_one_of(std::string_view text, std::string_view words) {
@@ -44,7 +44,7 @@ std::vector<std::string> jvm_arguments_in(const std::string& text) {
     const bool is_in_quotes =
         !arguments.empty() && std::ranges::count(arguments.back(), '"') % 2 == 1;
     const bool wants_value = !arguments.empty() && arguments.back().starts_with("--add-") &&
-                             arguments.back().find_first_of("= ") == kAbsent;
+                             arguments.back().find_first_of("= ") == kNotFound;
     if (is_in_quotes || wants_value) {
       arguments.back() += " " + word;
     } else {
@@ -58,7 +58,7 @@ bool is_harmless_jvm_argument(const std::string& argument) {
   if (argument.starts_with("-X") || argument.starts_with("--add-"))
     return !may_hold_a_secret(argument);
   const size_t equals = argument.find('=');
-  if (!argument.starts_with("-D") || equals == kAbsent) return false;
+  if (!argument.starts_with("-D") || equals == kNotFound) return false;
   const std::string name = argument.substr(2, equals - 2);
   const std::string value = argument.substr(equals + 1);
   if (name.ends_with("jvm.options"))
@@ -72,15 +72,15 @@ bool is_harmless_jvm_argument(const std::string& argument) {
 
 std::string without_url_secrets(std::string_view text) {
   std::string clean;
-  for (size_t start = text.find("//"); start != kAbsent; start = text.find("//")) {
+  for (size_t start = text.find("//"); start != kNotFound; start = text.find("//")) {
     clean += text.substr(0, start + 2);
     text.remove_prefix(start + 2);
     std::string_view url = text.substr(0, text.find_first_of(" \t\"'"));
     text.remove_prefix(url.size());
     // A password may hold any character, but a path has an @ only at the start of a name.
     size_t at = url.rfind('@');
-    while (at != kAbsent && at > 0 && url[at - 1] == '/') at = url.rfind('@', at - 1);
-    if (at != kAbsent) url.remove_prefix(at + 1);
+    while (at != kNotFound && at > 0 && url[at - 1] == '/') at = url.rfind('@', at - 1);
+    if (at != kNotFound) url.remove_prefix(at + 1);
     clean += url.substr(0, url.find_first_of("?#"));
   }
   return clean.append(text);
@@ -103,7 +103,7 @@ bool is_harmless_setting(std::string_view name, std::string_view value) {
   if (names_a_secret(name)) return false;
   // The add-on names the cache that is writable.
   if (name == "cache" || name == "cache-dir") return false;
-  const bool is_number = value.size() <= 6 && value.find_first_not_of("0123456789") == kAbsent;
+  const bool is_number = value.size() <= 6 && value.find_first_not_of("0123456789") == kNotFound;
   if (is_tools_word(value) || is_number) return true;
   if (is_url(value)) return mentions(name, "registry index url mirror proxy host repo site links");
   // Only the end of a name says what it holds: users invent names such as "registryPat".

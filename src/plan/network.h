@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string>
 
-#include "net/address_scope.h"
-#include "net/destination.h"
+#include "net/address.h"
+#include "net/host.h"
 #include "policy/policy.h"
 
 // What a policy says of a host. Nothing here looks a name up, or connects.

@@ -1,6 +1,6 @@
 #include "plan/network_names.h"
 
-#include "net/hosts_file.h"
+#include "net/host.h"
 #include "plan/network.h"
 
 namespace sbx {

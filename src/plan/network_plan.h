@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "net/credential.h"
-#include "paths/real_path.h"
+#include "paths/path.h"
 #include "policy/rule.h"
 
 namespace sbx {

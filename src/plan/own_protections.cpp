@@ -9,7 +9,6 @@ namespace sbx {
 namespace {
 
 using Reason = Rule::Kind;
-constexpr Protection::IfMissing kHold = Protection::IfMissing::kHold;
 
 void protect_policies(Planner& planner) {
   for (const std::string& file : planner.policy.files) {
@@ -17,8 +16,9 @@ void protect_policies(Planner& planner) {
     planner.protections.push_back({.path = file, .reason = Reason::kPolicyFile});
   }
   for (const std::string& folder : policy_folders(planner.plan.anchors.environment)) {
-    planner.protections.push_back(
-        {.path = folder, .reason = Reason::kPolicyFolder, .if_missing = kHold});
+    planner.protections.push_back({.path = folder,
+                                   .reason = Reason::kPolicyFolder,
+                                   .if_missing = Protection::IfMissing::kHold});
   }
 }
 
@@ -43,7 +43,8 @@ void protect_programs(Planner& planner) {
   planner.protections.push_back({.path = planner.plan.sbx, .reason = Reason::kSbx});
   planner.protections.push_back({.path = backend.path, .reason = Reason::kBackend});
   for (const std::string& path : backend.looked_for_before) {
-    planner.protections.push_back({.path = path, .reason = Reason::kBackend, .if_missing = kHold});
+    planner.protections.push_back(
+        {.path = path, .reason = Reason::kBackend, .if_missing = Protection::IfMissing::kHold});
   }
 }
 

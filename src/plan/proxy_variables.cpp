@@ -1,7 +1,7 @@
 #include "plan/proxy_variables.h"
 
 #include "base/text.h"
-#include "net/authorization.h"
+#include "net/credential.h"
 #include "plan/network.h"
 
 namespace sbx {

@@ -4,7 +4,6 @@
 
 #include "base/sha256.h"
 #include "paths/path.h"
-#include "paths/xdg.h"
 
 namespace sbx {
 

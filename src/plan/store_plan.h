@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "paths/real_path.h"
+#include "paths/path.h"
 
 namespace sbx {
 

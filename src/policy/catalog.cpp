@@ -6,7 +6,6 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "paths/path.h"
-#include "paths/xdg.h"
 #include "policy/document.h"
 
 namespace sbx {

@@ -10,7 +10,6 @@ namespace sbx {
 namespace {
 
 using SourcePointer = std::shared_ptr<const Source>;
-constexpr size_t kNowhere = std::string_view::npos;
 
 /// The offset of the last character of the string that opens at `start`.
 size_t end_of_string(std::string_view text, size_t start) {
@@ -82,7 +81,7 @@ Position position_of(const SourcePointer& source, const toml::source_region& reg
           .column = static_cast<int>(region.begin.column)};
 }
 
-Value convert(const toml::node& node, const SourcePointer& source) {
+Value convert_toml(const toml::node& node, const SourcePointer& source) {
   Value value{.position = position_of(source, node.source())};
   const auto scalar = [&](Value::Type type, std::string text) {
     value.type = type;
@@ -91,7 +90,7 @@ Value convert(const toml::node& node, const SourcePointer& source) {
   if (const toml::table* table = node.as_table()) {
     value.items.reserve(table->size());
     for (const auto& [key, member] : *table) {
-      Value& item = value.items.emplace_back(convert(member, source));
+      Value& item = value.items.emplace_back(convert_toml(member, source));
       item.key = key.str();
       item.key_position = position_of(source, key.source());
     }
@@ -102,7 +101,7 @@ Value convert(const toml::node& node, const SourcePointer& source) {
   } else if (const toml::array* array = node.as_array()) {
     value.type = Value::Type::kArray;
     value.items.reserve(array->size());
-    for (const toml::node& item : *array) value.items.push_back(convert(item, source));
+    for (const toml::node& item : *array) value.items.push_back(convert_toml(item, source));
   } else if (const auto* string = node.as_string()) {
     scalar(Value::Type::kString, string->get());
   } else if (const auto* integer = node.as_integer()) {
@@ -118,10 +117,11 @@ Value convert(const toml::node& node, const SourcePointer& source) {
 }
 
 std::string fix_for(std::string_view problem) {
-  if (problem.find("escape") != kNowhere) {
+  if (problem.find("escape") != std::string_view::npos) {
     return "separate folders with /; to escape a wildcard, use single quotes: '\\*'";
   }
-  if (problem.find("redefine") != kNowhere) return "keep one, with the entries of both";
+  if (problem.find("redefine") != std::string_view::npos)
+    return "keep one, with the entries of both";
   return "a policy is TOML: quote each string, and put commas between the entries of a list";
 }
 
@@ -145,7 +145,7 @@ void check_encoding(const SourcePointer& source) {
         "the file is UTF-16", "save it as UTF-8",
         {.source = std::make_shared<Source>(Source{.name = source->name}), .line = 1, .column = 1});
   }
-  if (nul != kNowhere) {
+  if (nul != std::string_view::npos) {
     throw Error("the file holds a NUL byte", "remove it: a policy is UTF-8 text",
                 position_at(source, nul));
   }
@@ -174,7 +174,7 @@ Value parse_document(std::string name, std::string text) {
   }
   check_structure(source);
   try {
-    return convert(toml::parse(source->text), source);
+    return convert_toml(toml::parse(source->text), source);
   } catch (const toml::parse_error& error) {
     throw Error(std::string(error.description()), fix_for(error.description()),
                 position_of(source, error.source()));

@@ -1,7 +1,7 @@
 #include "policy/keys.h"
 
 #include "base/text.h"
-#include "paths/glob.h"
+#include "paths/pattern.h"
 #include "policy/path_syntax.h"
 #include "policy/quantity.h"
 

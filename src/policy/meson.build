@@ -1,8 +1,9 @@
-core_sources += files('catalog.cpp', 'credentials.cpp', 'document.cpp', 'field.cpp',
+fast_sources += files('catalog.cpp', 'credentials.cpp', 'document.cpp', 'field.cpp',
   'flag_layer.cpp', 'keys.cpp', 'load.cpp', 'merge.cpp', 'path_syntax.cpp', 'policy_file.cpp',
   'quantity.cpp', 'rule.cpp')
-cold_sources += files('condense.cpp', 'toml_text.cpp', 'import/host_rules.cpp', 'import/import.cpp',
-  'import/leftovers.cpp', 'import/path_rules.cpp', 'import/permissions.cpp', 'import/settings.cpp')
+small_sources += files('condense.cpp', 'import/host_rules.cpp', 'import/import.cpp',
+  'import/leftovers.cpp', 'import/path_rules.cpp', 'import/permissions.cpp', 'import/settings.cpp',
+  'toml_text.cpp')
 generated += custom_target(input: builtin_policies, output: 'builtin_policies.inc',
                            command: [find_program('embed.sh'), '@INPUT@'], capture: true)
 

@@ -8,8 +8,6 @@
 namespace sbx {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
-
 class Expander {
  public:
   Expander(std::string_view text, const VariableValues& variables)
@@ -82,7 +80,8 @@ void check_characters(std::string_view text) {
   for (size_t i = 0; i < text.size(); ++i) {
     if (text[i] != '\\') continue;
     ++i;
-    if (i == text.size() || std::string_view("*?[]{},\\$~!^- ").find(text[i]) == kNowhere) {
+    if (i == text.size() ||
+        std::string_view("*?[]{},\\$~!^- ").find(text[i]) == std::string_view::npos) {
       throw Error("a backslash in " + quote(text) + " escapes nothing",
                   "separate folders with /, and write \\\\ for a backslash in a name");
     }
@@ -129,14 +128,14 @@ std::string only_variable_in(std::string_view text) {
 bool is_any_depth(std::string_view text) {
   if (text.starts_with("**/")) return true;
   while (text.ends_with('/')) text.remove_suffix(1);
-  return !text.empty() && text.find('/') == kNowhere && text != "." && text != ".." &&
+  return !text.empty() && text.find('/') == std::string_view::npos && text != "." && text != ".." &&
          text[0] != '~' && text[0] != '$';
 }
 
 std::vector<std::string> alternatives_of_other_depth(std::string_view text) {
   const bool whole = is_any_depth(text);
   const bool all_start_alike = text.starts_with("**/") || text.find_first_of("~$/") == 0;
-  if (all_start_alike || text.find('{') == kNowhere) return {};
+  if (all_start_alike || text.find('{') == std::string_view::npos) return {};
   std::vector<std::string> alternatives = expand_braces(with_plain_fallbacks(text));
   std::erase_if(alternatives, [&](const std::string& one) { return is_any_depth(one) == whole; });
   return alternatives;

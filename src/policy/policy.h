@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "net/host_pattern.h"
+#include "net/host.h"
 #include "policy/rule.h"
 
 namespace sbx {

@@ -1,6 +1,6 @@
 #include "proxy/dns_message.h"
 
-#include "net/host_pattern.h"
+#include "net/host.h"
 #include "proxy/byte_reader.h"
 
 namespace sbx::dns {

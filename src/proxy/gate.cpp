@@ -1,7 +1,7 @@
 #include "proxy/gate.h"
 
 #include "base/text.h"
-#include "net/address_scope.h"
+#include "net/address.h"
 
 namespace sbx {
 namespace {

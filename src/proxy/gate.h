@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "net/hosts_file.h"
+#include "net/host.h"
 #include "plan/network.h"
 #include "proxy/dns_message.h"
 #include "proxy/handshake.h"

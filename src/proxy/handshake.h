@@ -5,7 +5,7 @@
 #include <string>
 #include <utility>
 
-#include "net/destination.h"
+#include "net/host.h"
 
 /// What the protocols' parsers share. Each is pure, and is called with all the bytes that have
 /// come so far. It returns nothing while it needs more, and throws a Rejection for bad input. One

@@ -22,10 +22,9 @@ using ResponseParser = beast::response_parser<beast::empty_body>;
 
 constexpr std::string_view kScheme = "http://";
 constexpr std::uint16_t kDefaultPort = 80;
-constexpr size_t kNowhere = std::string_view::npos;
 constexpr std::uint64_t kUnlimited = std::numeric_limits<std::uint64_t>::max();
 
-std::string text_of(boost::beast::string_view text) { return {text.data(), text.size()}; }
+std::string as_std_view(boost::beast::string_view text) { return {text.data(), text.size()}; }
 
 std::string line(const std::string& name, const std::string& value) {
   return name + ": " + value + "\r\n";
@@ -35,7 +34,7 @@ std::string line(const std::string& name, const std::string& value) {
 std::optional<std::string> take_head(std::string& input) {
   const std::string_view start = std::string_view(input).substr(0, kLargestHead);
   const size_t blank = std::min(start.find("\n\r\n"), start.find("\n\n"));
-  if (blank == kNowhere) {
+  if (blank == std::string_view::npos) {
     if (input.size() < kLargestHead) return std::nullopt;
     throw Rejection(Kind::kTooLarge, "the headers are larger than the proxy's limit of 64 KiB");
   }
@@ -58,7 +57,7 @@ void parse_head(Parser& parser, const std::string& head) {
   const size_t encodings = message.count(beast::field::transfer_encoding);
   if (encodings > 1 ||
       (encodings == 1 &&
-       (lowercase(text_of(message[beast::field::transfer_encoding])) != "chunked" ||
+       (lowercase(as_std_view(message[beast::field::transfer_encoding])) != "chunked" ||
         !parser.chunked() || message.count(beast::field::content_length) > 0 ||
         message.version() != 11))) {
     throw Rejection(Kind::kMalformed, "the length of the HTTP body is ambiguous");
@@ -88,15 +87,15 @@ std::string fields_to_pass(const Parser& parser) {
                                 "upgrade"};
   for (const auto& field : parser.get()) {
     if (field.name() != beast::field::connection) continue;
-    for (const std::string& name : split(lowercase(text_of(field.value())), ", \t")) {
+    for (const std::string& name : split(lowercase(as_std_view(field.value())), ", \t")) {
       dropped.insert(name);
     }
   }
   if (upgrades(parser)) dropped.erase("upgrade");
   std::string lines;
   for (const auto& field : parser.get()) {
-    const std::string name = text_of(field.name_string());
-    if (!dropped.contains(lowercase(name))) lines += line(name, text_of(field.value()));
+    const std::string name = as_std_view(field.name_string());
+    if (!dropped.contains(lowercase(name))) lines += line(name, as_std_view(field.value()));
   }
   if (parser.chunked()) return lines + line("Transfer-Encoding", "chunked");
   if (const auto size = parser.content_length()) {
@@ -122,7 +121,7 @@ Target target_of(std::string authority, std::uint16_t default_port) {
 void read_url(const std::string& url, std::uint16_t default_port, Request& request) {
   const std::string rest = url.substr(url.find("://") + 3);
   const std::string authority = rest.substr(0, rest.find_first_of("/?"));
-  if (authority.find('@') != kNowhere) {
+  if (authority.find('@') != std::string_view::npos) {
     throw Rejection(Kind::kMalformed, "the URL holds a user name", "send an Authorization header");
   }
   request.target = target_of(authority, default_port);
@@ -141,13 +140,13 @@ std::optional<Request> take_any_request(std::string& input, RequestParser& parse
   parse_head(parser, *head);
   const auto& message = parser.get();
   const bool modern = message.version() == 11;
-  const std::string method = text_of(message.method_string());
+  const std::string method = as_std_view(message.method_string());
   // Some servers ignore a method's case, so no spelling of this one may pass as a plain request.
   return Request{.method = lowercase(method) == "connect" ? "CONNECT" : method,
-                 .path = text_of(message.target()),
+                 .path = as_std_view(message.target()),
                  .version = modern ? "HTTP/1.1" : "HTTP/1.0",
                  .fields = fields_to_pass(parser),
-                 .authorization = text_of(message[beast::field::proxy_authorization]),
+                 .authorization = as_std_view(message[beast::field::proxy_authorization]),
                  .body = body_of(parser, Body::Kind::kSized),
                  .keep_alive = modern && parser.keep_alive(),
                  .upgrade = upgrades(parser)};
@@ -170,7 +169,7 @@ std::optional<Response> take_one_response(std::string& input, std::string_view m
   const bool bodiless = method == "HEAD" || status < 200 || status == 204 || status == 304;
   return Response{.status = status,
                   .head = "HTTP/1.1 " + std::to_string(status) + " " +
-                          text_of(parser.get().reason()) + "\r\n" + fields_to_pass(parser),
+                          as_std_view(parser.get().reason()) + "\r\n" + fields_to_pass(parser),
                   .body = bodiless ? Body() : body_of(parser, Body::Kind::kUntilClose),
                   .keep_alive = parser.keep_alive()};
 }
@@ -216,8 +215,9 @@ std::optional<Request> take_request(std::string& input) {
   } else if (lowercase(url).starts_with(kScheme)) {
     read_url(url, kDefaultPort, *request);
   } else {
-    throw Rejection(url.find("://") == kNowhere ? Kind::kMalformed : Kind::kUnsupported,
-                    "this is a proxy: it takes a whole http:// URL, or CONNECT for anything else");
+    throw Rejection(
+        url.find("://") == std::string_view::npos ? Kind::kMalformed : Kind::kUnsupported,
+        "this is a proxy: it takes a whole http:// URL, or CONNECT for anything else");
   }
   return request;
 }
@@ -229,7 +229,7 @@ std::optional<Request> take_tunnelled_request(std::string& input, const Destinat
   request->in_tunnel = true;
   const std::string url = request->path;
   const bool is_path = url.starts_with('/') || url == "*";
-  const bool is_url = !is_path && url.find("://") != kNowhere;
+  const bool is_url = !is_path && url.find("://") != std::string_view::npos;
   const size_t hosts = parser.get().count(beast::field::host);
   if (request->method == "CONNECT" || hosts > 1 || (!is_path && !is_url)) {
     throw Rejection(Kind::kMalformed, "the request does not name one host and one path");
@@ -237,7 +237,7 @@ std::optional<Request> take_tunnelled_request(std::string& input, const Destinat
   if (is_url) {
     read_url(url, server.port, *request);
   } else if (hosts == 1) {
-    request->target = target_of(text_of(parser.get()[beast::field::host]), server.port);
+    request->target = target_of(as_std_view(parser.get()[beast::field::host]), server.port);
   } else {
     request->target = {.text = to_string(server), .destination = server};
   }
@@ -246,7 +246,8 @@ std::optional<Request> take_tunnelled_request(std::string& input, const Destinat
 
 bool starts_like_request(std::string_view input) {
   const size_t method_end = input.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ");
-  return method_end != 0 && method_end != kNowhere && input.substr(method_end).starts_with(" /");
+  return method_end != 0 && method_end != std::string_view::npos &&
+         input.substr(method_end).starts_with(" /");
 }
 
 std::optional<Response> take_response(std::string& input, std::string_view method) {
@@ -288,7 +289,7 @@ std::string rejection_response(const Rejection& rejection) {
   std::string body = "sbx: " + printable(rejection.message) + "\n";
   if (!rejection.hint.empty()) body += "  fix: " + printable(rejection.hint) + "\n";
   std::string head = "HTTP/1.1 " + std::to_string(status) + " " +
-                     text_of(beast::obsolete_reason(beast::int_to_status(status))) + "\r\n";
+                     as_std_view(beast::obsolete_reason(beast::int_to_status(status))) + "\r\n";
   if (rejection.kind == Kind::kUnauthorised)
     head += line("Proxy-Authenticate", "Basic realm=\"sbx\"");
   return head + line("Content-Type", "text/plain; charset=utf-8") +

@@ -28,10 +28,10 @@ extern "C" int __wrap_getservbyport_r(int, const char*, void*, char*, size_t, vo
 namespace sbx {
 namespace {
 
-constexpr int kInternet = 1;
-constexpr int kTypeA = 1;
-constexpr int kTypeAaaa = 28;
-constexpr int kMostRecords = 16;
+constexpr int kClassInternet = 1;
+constexpr int kQueryIpv4 = 1;
+constexpr int kQueryIpv6 = 28;
+constexpr int kMostAddresses = 16;
 constexpr size_t kSystemLookupsAtOnce = 8;
 constexpr int kFirstRetryMilliseconds = 2000;
 /// Some networks never answer for one family. This is how long it may lag behind the other.
@@ -40,8 +40,8 @@ constexpr Duration kTimeForSecondAnswer = std::chrono::milliseconds(500);
 template <typename Record, typename Parse, typename Bytes>
 void add_records(std::vector<Address>& addresses, const unsigned char* reply, int size, Parse parse,
                  Bytes Record::* bytes) {
-  std::array<Record, kMostRecords> records{};
-  int count = kMostRecords;
+  std::array<Record, kMostAddresses> records{};
+  int count = kMostAddresses;
   if (parse(reply, size, nullptr, records.data(), &count) != ARES_SUCCESS) return;
   for (int i = 0; i < count; ++i) {
     const auto* start = reinterpret_cast<const char*>(&(records[i].*bytes));
@@ -68,7 +68,7 @@ struct NameResolver::Lookup {
     Lookup& lookup = **held;
     if (status != ARES_SUCCESS) {
       lookup.status = status;
-    } else if (type == kTypeA) {
+    } else if (type == kQueryIpv4) {
       add_records(lookup.addresses, reply, size, ares_parse_a_reply, &ares_addrttl::ipaddr);
     } else {
       add_records(lookup.addresses, reply, size, ares_parse_aaaa_reply, &ares_addr6ttl::ip6addr);
@@ -156,9 +156,9 @@ std::shared_ptr<NameResolver::Lookup> NameResolver::start(const std::string& nam
     return lookup;
   }
   const auto ask = match == Match::kExact ? ares_query : ares_search;
-  ask(channel_, name.c_str(), kInternet, kTypeA, Lookup::on_reply<kTypeA>,
+  ask(channel_, name.c_str(), kClassInternet, kQueryIpv4, Lookup::on_reply<kQueryIpv4>,
       new std::shared_ptr<Lookup>(lookup));
-  ask(channel_, name.c_str(), kInternet, kTypeAaaa, Lookup::on_reply<kTypeAaaa>,
+  ask(channel_, name.c_str(), kClassInternet, kQueryIpv6, Lookup::on_reply<kQueryIpv6>,
       new std::shared_ptr<Lookup>(lookup));
   await_retry();
   return lookup;

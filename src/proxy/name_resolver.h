@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "net/hosts_file.h"
+#include "net/host.h"
 #include "proxy/proxy.h"
 #include "proxy/task.h"
 

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "base/environment.h"
-#include "net/destination.h"
+#include "net/host.h"
 
 namespace sbx {
 

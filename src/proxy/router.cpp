@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "net/address_scope.h"
+#include "net/address.h"
 #include "proxy/http_message.h"
 
 namespace sbx {

@@ -1,7 +1,7 @@
 #include "proxy/session.h"
 
 #include "base/text.h"
-#include "net/authorization.h"
+#include "net/credential.h"
 #include "proxy/exchange.h"
 #include "proxy/http_message.h"
 #include "proxy/socks.h"

@@ -7,7 +7,7 @@
 #include <cerrno>
 
 #include "base/loopback.h"
-#include "net/address_scope.h"
+#include "net/address.h"
 
 namespace sbx {
 namespace {

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <type_traits>
 
-#include "net/destination.h"
+#include "net/host.h"
 #include "proxy/handshake.h"
 #include "proxy/pipe_pool.h"
 #include "proxy/task.h"

@@ -4,7 +4,7 @@
 #include <boost/algorithm/string/replace.hpp>
 
 #include "base/text.h"
-#include "net/authorization.h"
+#include "net/credential.h"
 
 namespace sbx {
 namespace {

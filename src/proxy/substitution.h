@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "net/credential.h"
-#include "net/destination.h"
+#include "net/host.h"
 
 namespace sbx {
 

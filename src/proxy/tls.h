@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "net/authority.h"
-#include "net/destination.h"
+#include "net/certificates.h"
+#include "net/host.h"
 #include "proxy/task.h"
 
 namespace sbx {

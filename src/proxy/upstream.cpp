@@ -4,14 +4,12 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "net/address_scope.h"
-#include "net/authorization.h"
-#include "net/hosts_file.h"
+#include "net/address.h"
+#include "net/credential.h"
+#include "net/host.h"
 
 namespace sbx {
 namespace {
-
-constexpr size_t kNowhere = std::string_view::npos;
 
 /// The lower-case or else the upper-case `name`, whichever has a value, or "".
 std::string spelling_in_use(const Environment& environment, const std::string& name) {
@@ -23,7 +21,7 @@ std::string spelling_in_use(const Environment& environment, const std::string& n
 
 /// A proxy's URL may leave its scheme out.
 bool is_http_url(std::string_view url) {
-  return url.find("://") == kNowhere || lowercase(url).starts_with("http://");
+  return url.find("://") == std::string_view::npos || lowercase(url).starts_with("http://");
 }
 
 Upstream parse_url(const std::string& variable, std::string_view url) {
@@ -31,12 +29,12 @@ Upstream parse_url(const std::string& variable, std::string_view url) {
   if (!is_http_url(url)) {
     throw Error("$" + variable + " is not an http:// proxy, the only kind sbx goes through", fix);
   }
-  if (const size_t end = url.find("://"); end != kNowhere) url.remove_prefix(end + 3);
+  if (const size_t end = url.find("://"); end != std::string_view::npos) url.remove_prefix(end + 3);
   Upstream upstream;
-  if (const size_t at = url.rfind('@'); at != kNowhere) {
+  if (const size_t at = url.rfind('@'); at != std::string_view::npos) {
     const std::string_view user = url.substr(0, at);
-    upstream.authorization =
-        basic_authorization(percent_decode(user) + (user.find(':') == kNowhere ? ":" : ""));
+    upstream.authorization = basic_authorization(
+        percent_decode(user) + (user.find(':') == std::string_view::npos ? ":" : ""));
     url.remove_prefix(at + 1);
   }
   const std::optional<Destination> place = parse_host_and_port(url.substr(0, url.find('/')), 80);

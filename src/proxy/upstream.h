@@ -5,8 +5,7 @@
 #include <vector>
 
 #include "base/environment.h"
-#include "net/destination.h"
-#include "net/host_pattern.h"
+#include "net/host.h"
 
 namespace sbx {
 

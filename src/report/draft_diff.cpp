@@ -59,7 +59,7 @@ std::string summary_line(const ReviewLine& line, const Style& style) {
          join(counts, ", ") + ")" + style.yellow(why) + "\n";
 }
 
-std::string section(const std::string& title, const std::string& lines, const Style& style) {
+std::string diff_section(const std::string& title, const std::string& lines, const Style& style) {
   return lines.empty() ? "" : style.bold(title) + "\n" + lines;
 }
 
@@ -150,9 +150,9 @@ std::string draft_summary(const Draft& draft, const std::vector<DraftChange>& ch
   outside += history;
   std::string real;
   for (const std::string& path : draft.real_writes()) real += "  " + printable(path) + "\n";
-  return section("Changes that run outside the sandbox:", outside, style) +
-         section(outside.empty() ? "Changes:" : "Other changes:", others, style) +
-         section("Writable outside the project, and so not in the draft:", real, style) +
+  return diff_section("Changes that run outside the sandbox:", outside, style) +
+         diff_section(outside.empty() ? "Changes:" : "Other changes:", others, style) +
+         diff_section("Writable outside the project, and so not in the draft:", real, style) +
          counted(reviewed.size(), "change") + " in the draft " + quote(draft.name()) + "\n";
 }
 

@@ -4,8 +4,8 @@
 #include <set>
 
 #include "base/text.h"
-#include "paths/glob.h"
 #include "paths/path.h"
+#include "paths/pattern.h"
 
 namespace sbx {
 namespace {
@@ -24,7 +24,7 @@ bool is_in_settings(const std::string& path) {
 }
 
 /// A folder with more changes than this is one line.
-constexpr size_t kMostShown = 20;
+constexpr size_t kMostReviewLines = 20;
 
 bool link_leaves(const DraftChange& link, const std::string& project) {
   std::string text = link.draft.link_text;
@@ -150,7 +150,7 @@ std::vector<ReviewLine> fold(const std::vector<DraftChange>& changes,
   }
   std::vector<ReviewLine> lines;
   for (ReviewLine& group : groups) {
-    const bool is_large = !group.folder.empty() && group.changes.size() > kMostShown;
+    const bool is_large = !group.folder.empty() && group.changes.size() > kMostReviewLines;
     if (is_large || group.folder == ".git/objects") {
       lines.push_back(std::move(group));
       continue;

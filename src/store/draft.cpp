@@ -9,7 +9,6 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "base/write_failure.h"
 #include "paths/path.h"
 #include "plan/store_location.h"
 #include "store/record.h"

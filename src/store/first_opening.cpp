@@ -18,7 +18,6 @@
 #include "base/namespaces.h"
 #include "base/sha256.h"
 #include "base/text.h"
-#include "base/write_failure.h"
 #include "paths/path.h"
 #include "plan/store_location.h"
 #include "store/store.h"

@@ -3,8 +3,8 @@
 #include <cstdio>
 
 #include "base/disk.h"
+#include "base/files.h"
 #include "base/text.h"
-#include "base/write_failure.h"
 #include "paths/path.h"
 #include "plan/store_location.h"
 #include "store/remove_tree.h"

@@ -4,8 +4,8 @@
 #include <boost/json/serialize.hpp>
 
 #include "base/disk.h"
+#include "base/files.h"
 #include "base/text.h"
-#include "base/whole_file.h"
 
 namespace sbx {
 namespace {

@@ -8,8 +8,6 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "base/whole_file.h"
-#include "base/write_failure.h"
 #include "paths/path.h"
 #include "paths/resolver.h"
 #include "plan/store_location.h"
@@ -18,7 +16,7 @@
 namespace sbx {
 namespace {
 
-constexpr unsigned kVersion = 1;
+constexpr unsigned kStoreVersion = 1;
 constexpr const char* kElsewhere = "set XDG_STATE_HOME to another folder";
 
 std::string version_file(const std::string& store) { return join_path(store, "version"); }
@@ -50,9 +48,9 @@ bool check_version(const std::string& store) {
     throw Error("the store is damaged: " + quote(file) + " holds no version number",
                 "if no newer sbx has used the store, remove that one file");
   }
-  if (version > kVersion) {
+  if (version > kStoreVersion) {
     throw Error("the store " + quote(store) + " is of version " + std::to_string(version) +
-                    ", from a newer sbx; this one reads version " + std::to_string(kVersion),
+                    ", from a newer sbx; this one reads version " + std::to_string(kStoreVersion),
                 std::string("upgrade sbx, or ") + kElsewhere);
   }
   return true;
@@ -99,7 +97,8 @@ Store Store::open(const Environment& environment) {
   make_private_folders(parent_of(path));
   make_unseen(path, [&] {
     require_private_and_writable(path);
-    std::ignore = write_whole_if_missing(version_file(path), std::to_string(kVersion) + "\n", 0600);
+    std::ignore =
+        write_whole_if_missing(version_file(path), std::to_string(kStoreVersion) + "\n", 0600);
   });
   return Store(path);
 }

@@ -11,7 +11,6 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "base/write_failure.h"
 #include "paths/path.h"
 
 namespace sbx {

@@ -8,12 +8,12 @@
 namespace sbpl {
 namespace {
 
-using Names = std::set<std::string>;
+using NameSet = std::set<std::string>;
 using Type = Form::Type;
 using Test = std::function<bool(const std::string&)>;
 
 /// The starts of the operations that each key of a subject belongs to.
-const std::map<std::string, Names> kOperationsOf{
+const std::map<std::string, NameSet> kOperationsOf{
     {"path", {"file", "process-exec", "network"}},
     {"vnode-type", {"file"}},
     {"extension", {"file"}},
@@ -34,12 +34,12 @@ const std::map<std::string, Names> kOperationsOf{
     // An unbound socket matches a local filter, so on network-outbound it would open all egress.
     {"local", {"network-bind", "network-inbound"}}};
 
-const std::map<std::string, Names> kSymbolsOf{
+const std::map<std::string, NameSet> kSymbolsOf{
     {"vnode-type", {"REGULAR-FILE", "DIRECTORY", "SYMLINK", "CHARACTER-DEVICE"}},
     {"target", {"self", "same-sandbox"}},
     {"socket-domain", {"AF_UNIX", "AF_SYSTEM", "AF_ROUTE", "AF_INET", "AF_INET6"}}};
 
-const Names kNumbered{"ioctl-command", "fcntl-command", "socket-protocol"};
+const NameSet kNumbered{"ioctl-command", "fcntl-command", "socket-protocol"};
 
 Filter on(const std::string& key, const std::string& operation, const Test& test) {
   if (!kOperationsOf.contains(key)) throw Rejected("unknown filter: " + key);
@@ -83,7 +83,7 @@ Test path_test(const Form& form) {
 }
 
 bool is_path_filter(const std::string& name) {
-  return Names{"literal", "path", "path-literal", "subpath", "prefix", "regex", "path-regex"}
+  return NameSet{"literal", "path", "path-literal", "subpath", "prefix", "regex", "path-regex"}
       .contains(name);
 }
 

@@ -7,7 +7,7 @@
 namespace sbpl {
 namespace {
 
-bool one_of(char character, std::string_view set) { return set.find(character) != set.npos; }
+bool in_class(char character, std::string_view set) { return set.find(character) != set.npos; }
 
 [[noreturn]] void reject(const std::string& what, const std::string& text) {
   throw Rejected(what + " is not known to work in a regex: " + text);
@@ -22,7 +22,7 @@ size_t check_class(const std::string& text, size_t at) {
   for (at = first; at < close; ++at) {
     // Engines differ on whether a backslash escapes here.
     if (text[at] == '\\') reject("a backslash in a class", text);
-    if (text[at] == '[' && one_of(text[at + 1], ":.=")) reject("a POSIX class", text);
+    if (text[at] == '[' && in_class(text[at + 1], ":.=")) reject("a POSIX class", text);
     if (static_cast<unsigned char>(text[at]) > 127) reject("a multi-byte member of a class", text);
   }
   return close;
@@ -33,16 +33,16 @@ void check_syntax(const std::string& text) {
   char previous = '(';
   for (size_t at = 0; at < text.size(); ++at) {
     const char character = text[at];
-    if (character == '\\' && !one_of(text[++at], "^$.*+?|()[]{}\\")) reject("this escape", text);
+    if (character == '\\' && !in_class(text[++at], "^$.*+?|()[]{}\\")) reject("this escape", text);
     if (character == '[') at = check_class(text, at);
-    if (one_of(character, "{}")) reject("a counted repeat", text);
-    if (one_of(character, "*+?") && one_of(previous, "(|^*+?")) reject("this repeat", text);
-    if (one_of(character, "|)") && one_of(previous, "(|")) reject("an empty alternative", text);
+    if (in_class(character, "{}")) reject("a counted repeat", text);
+    if (in_class(character, "*+?") && in_class(previous, "(|^*+?")) reject("this repeat", text);
+    if (in_class(character, "|)") && in_class(previous, "(|")) reject("an empty alternative", text);
     if (character == '(') ++depth;
     if (character == ')' && --depth < 0) reject("an unopened group", text);
     previous = character;
   }
-  if (one_of(previous, "(|")) reject("an empty alternative", text);
+  if (in_class(previous, "(|")) reject("an empty alternative", text);
 }
 
 }  // namespace

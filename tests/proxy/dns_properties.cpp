@@ -5,7 +5,7 @@
 
 #include <stdexcept>
 
-#include "net/host_pattern.h"
+#include "net/host.h"
 #include "proxy/dns_message.h"
 
 namespace {

@@ -4,8 +4,8 @@
 
 #include "base/text.h"
 #include "git/config.h"
-#include "git/ignore.h"
 #include "git/refs.h"
+#include "git/settings.h"
 #include "support/catch.h"
 #include "support/world.h"
 

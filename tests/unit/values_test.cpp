@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "git/ignore.h"
+#include "git/settings.h"
 #include "policy/path_syntax.h"
 #include "policy/quantity.h"
 #include "support/catch.h"

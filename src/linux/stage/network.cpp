@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "linux/stage/mount_calls.h"
 #include "linux/stage/redirect.h"
-#include "net/destination.h"
+#include "net/host.h"
 
 namespace sbx::bwrap {
 namespace {

@@ -14,7 +14,7 @@
 
 #include "base/error.h"
 #include "linux/stage/netlink.h"
-#include "net/destination.h"
+#include "net/host.h"
 
 namespace sbx::bwrap {
 namespace {

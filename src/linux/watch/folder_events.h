@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
-#include "paths/real_path.h"
+#include "paths/path.h"
 
 namespace sbx {
 

@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "paths/real_path.h"
+#include "paths/path.h"
 
 namespace sbx {
 

@@ -1,7 +1,7 @@
 #include "policy/import/host_rules.h"
 
 #include "base/text.h"
-#include "net/host_pattern.h"
+#include "net/host.h"
 #include "policy/quantity.h"
 #include "policy/toml_text.h"
 

@@ -1,8 +1,8 @@
 #include "policy/import/import.h"
 
 #include "base/text.h"
-#include "paths/glob.h"
 #include "paths/path.h"
+#include "paths/pattern.h"
 #include "policy/field.h"
 #include "policy/import/leftovers.h"
 #include "policy/import/permissions.h"

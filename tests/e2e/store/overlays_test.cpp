@@ -1,6 +1,6 @@
 // Overlays that last, their fallback folders, and `sbx clean`.
 
-#include "stored.h"
+#include "e2e/store/stored.h"
 
 namespace {
 

@@ -1,6 +1,6 @@
 // The store: what sandboxes see of it, and what sbx does with one that it cannot use.
 
-#include "stored.h"
+#include "e2e/store/stored.h"
 
 namespace {
 

@@ -1,6 +1,6 @@
 // `sbx trust`, and runs under a project's own policy.
 
-#include "stored.h"
+#include "e2e/store/stored.h"
 
 namespace {
 
