@@ -11,7 +11,7 @@ for_size = get_option('optimization') in ['2', '3'] ? ['optimization=s'] : []
 fast_libraries = []
 small_libraries = []
 foreach folder : ['base', 'net', 'paths', 'git', 'policy', 'plan', 'store', 'proxy', 'run', 'linux',
-                  'macos', 'report', 'cli']
+                  'macos', 'report', 'trace', 'draft', 'cli']
   fast_sources = []  # On the way of every launch.
   small_sources = []  # Runs seldom, or waits on the kernel.
   subdir(folder)

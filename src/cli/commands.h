@@ -36,6 +36,9 @@ Subcommand clean_command();
 /// `sbx FILE ARGUMENTS…`.
 int run_policy_file(const std::vector<std::string>& words);
 
+/// Whether `sbx wrap` wrote this file.
+bool is_own_wrapper(const std::string& file);
+
 /// Runs the command line `words`, prints any error, and returns the exit status.
 int dispatch(std::vector<std::string> words, const char* version);
 

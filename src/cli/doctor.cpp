@@ -1,3 +1,5 @@
+#include "report/doctor.h"
+
 #include <unistd.h>
 
 #include <algorithm>
@@ -5,8 +7,6 @@
 #include "base/json.h"
 #include "cli/commands.h"
 #include "cli/resolution.h"
-#include "report/checkup.h"
-#include "report/host_checks.h"
 
 namespace sbx::cli {
 namespace {
@@ -49,9 +49,7 @@ int doctor(const Arguments& arguments) {
   resolution.require_valid();
   refuse_piped_policy(resolution.policy);
 
-  for (Finding& finding : examine_host(*resolution.plan, *resolution.backend)) {
-    checkup.findings.push_back(std::move(finding));
-  }
+  checkup.test_host(*resolution.plan, *resolution.backend);
   if (checkup.passed() && !host_only) checkup.try_rules(*resolution.plan, flags);
   print(arguments.has("json") ? json_line(checkup.to_json())
                               : checkup.to_text(Style(STDOUT_FILENO)));

@@ -1,19 +1,167 @@
-#include "store/draft.h"
+#include "draft/draft.h"
 
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/files.h"
 #include "base/namespaces.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/draft_apply.h"
 #include "cli/draft_run.h"
-#include "report/draft_diff.h"
+#include "cli/flags.h"
+#include "draft/apply.h"
+#include "draft/diff.h"
+#include "report/output.h"
 
 namespace sbx::cli {
 namespace {
+
+/// The rules of a draft's runs, planned again for the project as it is now. A path may be written
+/// if one of those runs could have written it.
+class DraftRules {
+ public:
+  DraftRules(const Draft& draft, const Arguments& arguments) : draft_(draft), runs_(draft.runs()) {
+    DraftRun given = file_rules_of(arguments);
+    std::erase_if(given.flags, [](const auto& flag) { return flag.first == "project"; });
+    if (given.flags.empty()) return;
+    given.flags.emplace_back("project", draft.project());
+    runs_ = {given};
+  }
+
+  std::optional<ApplyObstacle> restriction(const std::string& relative) {
+    if (plans_.empty()) make_plans();
+    // No link is followed on the way to it, so this is the path that would be written.
+    const RealPath path = RealPath::vouched(join_path(draft_.project(), relative));
+    const Rule* rule = nullptr;
+    for (const std::unique_ptr<const Plan>& plan : plans_) {
+      const Verdict verdict = plan->access.verdict(path);
+      const auto forbidden = plan->forbidden.find(path);
+      const bool is_forbidden = forbidden != plan->forbidden.end();
+      if (verdict.writes_host() && !is_forbidden) return std::nullopt;
+      rule = is_forbidden ? &forbidden->second : verdict.rule();
+    }
+    if (rule == nullptr) return ApplyObstacle{.rule = "no grant makes it writable"};
+    return ApplyObstacle{.rule = describe(*rule), .protects_git = rule->kind == Rule::Kind::kGit};
+  }
+
+ private:
+  /// To leave out a run whose policy no longer loads can only allow less.
+  void make_plans() {
+    std::string cause = "it came from a pipe";
+    for (const DraftRun& run : runs_) {
+      if (chdir(run.current_folder.c_str()) != 0) {
+        cause = system_error("enter " + quote(run.current_folder)).message;
+        continue;
+      }
+      Resolution resolution = resolve({.flags = run.flags});
+      if (resolution.diagnostics.errors.empty()) {
+        plans_.push_back(std::move(resolution.plan));
+      } else {
+        cause = resolution.diagnostics.errors.front().message;
+      }
+    }
+    if (!plans_.empty()) return;
+    throw Error("cannot tell what the draft's policy restricts: " + cause,
+                "mend that, or name a policy: sbx draft apply " + draft_.name() + " -p default");
+  }
+
+  const Draft& draft_;
+  std::vector<DraftRun> runs_;
+  std::vector<std::unique_ptr<const Plan>> plans_;
+};
+
+/// By their text alone: the draft's links and folders are not the host's. None stands for all.
+std::vector<std::string> paths_in_project(const Draft& draft, const Arguments& arguments) {
+  const std::string here = current_folder();
+  const std::string& start = is_within(here, draft.project()) ? here : draft.project();
+  std::vector<std::string> paths;
+  bool wants_all = false;
+  for (size_t i = 2; i < arguments.operands.size(); ++i) {
+    const std::string& given = arguments.operands[i];
+    if (given.empty()) throw usage_error("a path is empty", "is a shell variable unset?");
+    std::string path = std::filesystem::path(join_path(start, given)).lexically_normal();
+    if (path.size() > 1 && path.ends_with('/')) path.pop_back();
+    if (!is_within(path, draft.project())) {
+      throw Error(quote(given) + " is outside the project " + quote(draft.project()),
+                  "`sbx draft diff` lists the draft's paths");
+    }
+    if (path == draft.project()) {
+      wants_all = true;
+    } else {
+      paths.push_back(path.substr(draft.project().size() + 1));
+    }
+  }
+  if (wants_all) paths.clear();
+  return paths;
+}
+
+OnConflict choice_on_conflict(const Arguments& arguments) {
+  if (arguments.has("force") && arguments.has("skip-conflicts")) {
+    throw usage_error("--force and --skip-conflicts contradict each other");
+  }
+  if (arguments.has("force")) return OnConflict::kOverwrite;
+  return arguments.has("skip-conflicts") ? OnConflict::kSkip : OnConflict::kApplyNothing;
+}
+
+void show_progress(size_t done, size_t total) {
+  constexpr size_t kMostUpdates = 100;
+  if (done != total && done % (total / kMostUpdates + 1) != 0) return;
+  write_all(STDERR_FILENO, "\rsbx: applying " + std::to_string(done) + " of " +
+                               std::to_string(total) + (done == total ? "\n" : ""));
+}
+
+void list_unapplied(const std::string& title, const std::vector<UnappliedChange>& changes) {
+  std::string text = title + "\n";
+  for (const UnappliedChange& change : changes) {
+    text += "  " + printable(change.path + ": " + change.reason) + "\n";
+  }
+  write_all(STDERR_FILENO, text);
+}
+
+void tell_of_git(const ApplyOutcome& outcome) {
+  std::vector<Error> warnings;
+  if (outcome.kept_hosts_index) {
+    warnings.emplace_back("git's index has changed on both sides, and the host's was kept",
+                          "if the draft had staged something, stage it again");
+  }
+  for (const auto& [path, tip] : outcome.overwritten_branches) {
+    warnings.emplace_back("the draft's " + quote(path) + " has replaced the host's, " + tip,
+                          "to keep the host's commits: git branch before-draft " + tip);
+  }
+  report(warnings, "warning");
+}
+
+/// `sbx draft apply NAME [PATH…]`, for a draft that is locked and read.
+int apply_command(const Draft& draft, const Arguments& arguments) {
+  DraftRules rules(draft, arguments);
+  ApplyRequest request{
+      .paths = paths_in_project(draft, arguments),
+      .on_conflict = choice_on_conflict(arguments),
+      .restriction = [&](const std::string& path) { return rules.restriction(path); },
+      .progress = [](size_t /*done*/, size_t /*total*/) {}};
+  if (isatty(STDERR_FILENO) == 1) request.progress = show_progress;
+  const ApplyOutcome outcome = apply_draft(draft, request);
+
+  if (!outcome.conflicts.empty()) {
+    list_unapplied("Conflicts:", outcome.conflicts);
+    throw Error("the host has changed " + counted(outcome.conflicts.size(), "path") +
+                    " that the draft also changed, so nothing was applied",
+                "apply the rest with --skip-conflicts, or take the draft's version with --force");
+  }
+  print("Applied " + counted(count_changes(draft, outcome.applied), "change") +
+        (outcome.draft_remains ? ". The rest stays in the draft.\n" : ". The draft is done.\n"));
+  tell_of_git(outcome);
+  if (!outcome.skipped.empty()) list_unapplied("Skipped:", outcome.skipped);
+  if (outcome.restricted.empty()) return 0;
+  list_unapplied("Restricted:", outcome.restricted);
+  throw Error("the policy restricts " + counted(outcome.restricted.size(), "path") +
+                  " that the draft has changed",
+              "to keep one, apply again with --deny '!PATH' or --deny-write '!PATH'; to drop them, "
+              "run `sbx draft discard " +
+                  draft.name() + "`");
+}
 
 constexpr const char* kDraftUsage =
     "list [--all] [--json] | diff NAME [--stat] [--json] | apply NAME [PATH...] "

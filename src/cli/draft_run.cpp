@@ -5,10 +5,10 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "draft/changes.h"
 #include "plan/store_drafts.h"
 #include "plan/store_location.h"
 #include "plan/store_overlays.h"
-#include "store/draft_changes.h"
 
 namespace sbx::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "cli/resolution.h"
-#include "store/draft.h"
+#include "draft/draft.h"
 
 // What --draft adds to a launch.
 namespace sbx::cli {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "policy/load.h"
 
 namespace sbx::cli {
 
@@ -40,5 +41,11 @@ Arguments parse_flags(const std::vector<Flag>& flags, const std::vector<std::str
 std::string flags_help(const std::vector<Flag>& flags);
 
 Error usage_error(std::string cause, std::string fix = "");
+
+/// The flags of every command that takes a policy, followed by `more`.
+std::vector<Flag> policy_flags(std::vector<Flag> more);
+
+/// Those of `arguments` that set a key of the policy.
+std::vector<FlagValue> flag_values(const Arguments& arguments);
 
 }  // namespace sbx::cli

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/policy_flags.h"
+#include "cli/flags.h"
 #include "run/backend.h"
 
 namespace sbx::cli {

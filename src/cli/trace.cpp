@@ -7,10 +7,9 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/run.h"
-#include "cli/wrap.h"
 #include "paths/resolver.h"
-#include "report/trace_report.h"
 #include "run/output_file.h"
+#include "trace/report.h"
 
 namespace sbx::cli {
 namespace {

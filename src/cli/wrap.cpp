@@ -1,5 +1,3 @@
-#include "cli/wrap.h"
-
 #include <unistd.h>
 
 #include <algorithm>

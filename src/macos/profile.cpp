@@ -1,20 +1,185 @@
-// Among filtered rules for one operation the last match wins, but a specific operation outranks a
-// wildcard in any order. So grants go from shallow to deep, restrictions come after all of them,
-// and every rule of a family names the same operations.
-
 #include "macos/profile.h"
 
 #include <algorithm>
+#include <string>
+#include <string_view>
 
 #include "base/text.h"
-#include "macos/base_profile.h"
-#include "macos/checks.h"
-#include "macos/filters.h"
-#include "macos/sbpl_text.h"
+#include "macos/sbpl.h"
 #include "plan/network.h"
+#include "plan/plan.h"
 
 namespace sbx::seatbelt {
 namespace {
+
+/// Follows the default deny, and allows what command-line tools need apart from files.
+const std::string_view kBase = R"sbpl(
+; The default leaves these open until they are named.
+(deny process-info* nvram* iokit-get-properties file-link file-clone)
+; Nor can an XPC service be asked. This comes first, so that it shadows no service allowed below.
+(deny mach-lookup (xpc-service-name-prefix ""))
+
+; Processes: only the sandbox's own can be examined or signalled. sysctl may still list the others,
+; but not their arguments or environment.
+(allow process-fork)
+(allow signal process-info* (target same-sandbox))
+(allow sysctl-read)
+(deny sysctl-read (sysctl-name-regex "procargs"))
+(allow sysctl-write (sysctl-name "kern.grade_cputype") (sysctl-name "kern.tcsm_enable"))
+(allow ipc-posix-sem ipc-posix-shm ipc-sysv-sem pseudo-tty)
+(allow iokit-open (iokit-registry-entry-class "RootDomainUserClient"))
+(allow system-socket (socket-domain AF_UNIX))
+
+; Users and groups, the per-user folders, logging and power. The keychain, the clipboard,
+; Apple Events, preferences and launching apps stay closed.
+(allow mach-lookup
+  (global-name "com.apple.system.opendirectoryd.libinfo")
+  (global-name "com.apple.system.opendirectoryd.membership")
+  (global-name "com.apple.bsd.dirhelper")
+  (global-name "com.apple.logd")
+  (global-name "com.apple.system.logger")
+  (global-name "com.apple.diagnosticd")
+  (global-name "com.apple.system.notification_center")
+  (global-name "com.apple.PowerManagement.control"))
+)sbpl";
+
+/// What stands after the grants, so that no grant on "/" opens the devices.
+const std::string_view kDevices = R"sbpl(
+; Devices: no disk, and no terminal but the caller's and those that the command makes.
+(deny file-read* file-read-metadata file-write* file-write-create file-write-unlink
+  (subpath "/dev"))
+(allow file-read* file-read-metadata
+  (literal "/dev") (literal "/dev/random") (literal "/dev/urandom") (literal "/dev/autofs_nowait"))
+(allow file-read-metadata (subpath "/dev"))
+(allow file-read* file-read-metadata file-write* file-write-create file-ioctl
+  (literal "/dev/null") (literal "/dev/zero") (literal "/dev/tty") (literal "/dev/ptmx")
+  (literal "/dev/stdin") (literal "/dev/stdout") (literal "/dev/stderr") (subpath "/dev/fd")
+  (literal "/dev/dtracehelper")
+  (require-all (regex "^/dev/ttys[0-9]+$") (extension "com.apple.sandbox.pty")))
+
+; No program starts unless it can read "/" itself, and cross the links in it.
+(allow file-read* file-read-metadata (literal "/"))
+(allow file-read-metadata (literal "/tmp") (literal "/var") (literal "/etc"))
+)sbpl";
+
+/// For network.mode = "host".
+const std::string_view kHostNetwork = R"sbpl((allow network-outbound (remote ip "*:*"))
+(allow network-bind network-inbound (local ip "*:*"))
+(allow network-outbound
+  (literal "/private/var/run/mDNSResponder") (control-name "com.apple.netsrc"))
+(allow file-read-metadata
+  (literal "/private") (literal "/private/var") (literal "/private/var/run")
+  (literal "/private/var/run/mDNSResponder"))
+(allow system-socket
+  (require-all (socket-domain AF_SYSTEM) (socket-protocol 2)) (socket-domain AF_ROUTE))
+(allow mach-lookup
+  (global-name "com.apple.SystemConfiguration.configd")
+  (global-name "com.apple.SystemConfiguration.DNSConfiguration")
+  (global-name "com.apple.dnssd.service")
+  (global-name "com.apple.networkd")
+  (global-name "com.apple.trustd.agent")
+  (global-name "com.apple.ocspd"))
+)sbpl";
+
+/// Checking certificates, wherever there is a network.
+const std::string_view kTrust =
+    R"sbpl((allow mach-lookup (global-name "com.apple.TrustEvaluationAgent"))
+)sbpl";
+
+/// Ways around the file rules, closed after every allow.
+const std::string_view kLastDenies = R"sbpl(
+; Cloning a folder is checked once, and would copy the denied files in it.
+(deny file-clone (vnode-type DIRECTORY))
+; TIOCSTI, which types into the terminal. Some releases know neither its name nor hexadecimal.
+(deny file-ioctl (ioctl-command 2147578994))
+; Two calls that change a file through a read-only descriptor.
+(if (defined? 'fcntl-command)
+  (deny system-fcntl (fcntl-command 80) (fcntl-command 110)))
+)sbpl";
+
+using Token = SbplToken::Kind;
+
+/// #| and #; start comments that can hide a bracket, and #\ makes a character of one.
+bool can_hide_a_bracket(const SbplToken& token) {
+  return token.text.starts_with("#|") || token.text.starts_with("#;") ||
+         token.text.starts_with("#\\");
+}
+
+/// Anything but whole allow and deny rules could swallow or redefine the denies that come after.
+bool is_whole_rules(std::string_view text) {
+  int depth = 0;
+  bool wants_action = false;
+  for (const SbplToken& token : tokens_of(text)) {
+    if (token.kind == Token::kUnfinishedString || can_hide_a_bracket(token)) return false;
+    if (wants_action && token.text != "allow" && token.text != "deny") return false;
+    const bool is_at_top = depth == 0;
+    if (is_at_top && token.kind != Token::kOpen) return false;
+    wants_action = is_at_top;
+    if (token.kind == Token::kOpen) ++depth;
+    if (token.kind == Token::kClose) --depth;
+  }
+  return depth == 0;
+}
+
+/// A rule of the policy that a whole custom profile would leave without effect, or null.
+const Rule* voided_by_custom_profile(const Plan& plan) {
+  for (const Grant* grant : plan.access.grants()) {
+    if (grant->rule && !grant->rule->is_own()) return &*grant->rule;
+  }
+  for (const Restriction& restriction : plan.access.restrictions()) {
+    if (!restriction.rule.is_own()) return &restriction.rule;
+  }
+  const NetworkPolicy& network = plan.network;
+  if (!plan.grant_patterns.empty()) return &plan.grant_patterns[0].rule;
+  if (plan.git.rule) return &*plan.git.rule;
+  if (network.mode) return &network.mode->rule;
+  if (!network.deny.empty()) return &network.deny[0].rule;
+  if (!network.connect.empty()) return &network.connect[0].rule;
+  if (!network.listen.empty()) return &network.listen[0].rule;
+  if (!plan.sockets.empty()) return &plan.sockets.begin()->second;
+  if (!plan.options.mach_services.empty()) return &plan.options.mach_services[0].rule;
+  return plan.options.extra_rules.empty() ? nullptr : &plan.options.extra_rules[0].rule;
+}
+
+/// Limits that do not bind there, and custom rules that would void the policy's others.
+void refuse_unenforceable(const Plan& plan) {
+  for (const auto& [limit, setting] : plan.options.limits) {
+    if (binds_on_macos(limit)) continue;
+    throw Error(setting.rule.key + " cannot be enforced on macOS", "move it under [linux.limits]",
+                setting.rule.position);
+  }
+  for (const Setting<std::string>& extra : plan.options.extra_rules) {
+    if (is_whole_rules(extra.value)) continue;
+    throw Error("macos.extra_rules must be whole (allow …) and (deny …) rules",
+                "balance its brackets and quotes; for more than rules, use macos.profile",
+                extra.rule.position);
+  }
+  if (!plan.options.profile) return;
+  if (const Rule* voided = voided_by_custom_profile(plan)) {
+    throw Error("macos.profile replaces the whole profile, and would void " + describe(*voided),
+                "move that rule under [linux.…], or use macos.extra_rules",
+                plan.options.profile->rule.position);
+  }
+}
+
+/// Seatbelt's compiled patterns must fit in 65,535 bytes. What it counts is not known exactly, so
+/// this counts each different string once.
+void refuse_too_large(const std::string& profile) {
+  constexpr size_t kMostPatternBytes = 60'000;
+  constexpr size_t kMostText = 512 << 10;  // The arguments and the environment share 1 MiB.
+  std::set<std::string_view> strings;
+  size_t bytes = 0;
+  for (const SbplToken& token : tokens_of(profile)) {
+    if (token.kind == Token::kString && strings.insert(token.text).second)
+      bytes += token.text.size() - 1;
+  }
+  if (bytes <= kMostPatternBytes && profile.size() <= kMostText) return;
+  throw Error("the Seatbelt profile is too large: " + std::to_string(bytes) +
+                  " bytes of paths and patterns in " + std::to_string(profile.size()) +
+                  " of text, where Seatbelt takes about 65,535 and 1 MiB",
+              "name folders or patterns in place of single files; each folder that leads to a "
+              "restricted file counts too");
+}
 
 using Filters = std::vector<std::string>;
 
@@ -30,6 +195,9 @@ std::string tagged(const std::string& log_tag) {
   return log_tag.empty() ? "" : " (with message " + sbpl_string(log_tag) + ")";
 }
 
+/// Among filtered rules for one operation the last match wins, but a specific operation outranks a
+/// wildcard in any order. So grants go from shallow to deep, restrictions come after all of them,
+/// and every rule of a family names the same operations.
 class Writer {
  public:
   Writer(const Plan& plan, const RunDetails& run) : plan_(plan), run_(run) {}

@@ -18,7 +18,7 @@
 #include "plan/network.h"
 #include "run/proxy_thread.h"
 
-namespace sbx {
+namespace sbx::seatbelt {
 namespace {
 
 /// Readable once the process has ended.
@@ -109,4 +109,4 @@ void start_macos_sidecar(const Plan& plan, const SidecarRequest& request, Fd lis
   own_end.await_ready("the sidecar");
 }
 
-}  // namespace sbx
+}  // namespace sbx::seatbelt

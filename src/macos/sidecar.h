@@ -7,7 +7,7 @@
 
 #include "run/services.h"
 
-namespace sbx {
+namespace sbx::seatbelt {
 
 /// When the sidecar ends the command, how it confines itself, and how it resolves names.
 struct Supervision {
@@ -24,4 +24,4 @@ void start_macos_sidecar(const Plan& plan, const SidecarRequest& request, Fd lis
 /// 32 hexadecimal digits that no other program can guess.
 std::string random_token();
 
-}  // namespace sbx
+}  // namespace sbx::seatbelt

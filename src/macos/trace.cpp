@@ -1,20 +1,175 @@
 #include "macos/trace.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
+#include <boost/json/parse.hpp>
+#include <charconv>
+#include <chrono>
 #include <csignal>
+#include <functional>
 #include <iomanip>
 #include <sstream>
+#include <string>
 
+#include "base/fd.h"
 #include "base/text.h"
-#include "macos/log.h"
+#include "macos/profile.h"
 #include "macos/sidecar.h"
+#include "paths/resolver.h"
+#include "plan/network.h"
+#include "run/services.h"
 
 namespace sbx::seatbelt {
 namespace {
+
+using Kind = Refusal::Kind;
+
+std::string message_in(std::string_view line) {
+  boost::system::error_code failure;
+  const boost::json::value event = boost::json::parse({line.data(), line.size()}, failure);
+  const auto* message =
+      event.is_object() ? event.get_object().if_contains("eventMessage") : nullptr;
+  return message != nullptr && message->is_string() ? message->get_string().c_str() : "";
+}
+
+std::optional<Kind> kind_of_file_use(std::string_view operation) {
+  if (operation.starts_with("file-read") || operation.starts_with("process-exec") ||
+      operation == "file-clone") {
+    return Kind::kRead;
+  }
+  // The log does not tell a new folder from a new file.
+  if (operation == "file-write-create" || operation == "file-write-unlink")
+    return Kind::kChangeName;
+  if (operation.starts_with("file-write") || operation == "file-link") return Kind::kWrite;
+  return std::nullopt;
+}
+
+Refusal refused_connection(std::string_view target) {
+  if (target == "/private/var/run/mDNSResponder") return {Kind::kDirect, "DNS"};
+  if (target.starts_with('/')) return {Kind::kSocket, std::string(target)};
+  if (target.starts_with("remote:")) target.remove_prefix(target.find(':') + 1);
+  const auto to = parse_host_and_port(target, 0);
+  if (to && (to->address ? is_loopback(*to->address) : to->host == "localhost")) {
+    return {Kind::kPort, std::to_string(to->port)};
+  }
+  return {Kind::kDirect, std::string(target)};
+}
+
+/// The unified log's messages about the rules that carry one tag.
+class SeatbeltLog {
+ public:
+  using Listener = std::function<void(const SeatbeltDenial&)>;
+
+  /// Starts `log_program`. It ends with this object, or with this process.
+  SeatbeltLog(const std::string& log_program, const std::string& sandbox_exec,
+              const std::string& user_temp, std::string tag, Listener listener);
+
+  /// Passes on each denial up to now, and returns whether it got that far. The log lags, and misses
+  /// what came before it began to listen. So this causes a denial of its own, and reads up to that.
+  bool catch_up();
+
+  void follow_until_readable(int fd);
+
+  /// The last line that was no denial.
+  [[nodiscard]] const std::string& last_complaint() const { return last_complaint_; }
+
+ private:
+  bool read_some();
+
+  std::string tag_;
+  std::string mark_;
+  Listener listener_;
+  Fd helper_;
+  std::string unfinished_line_;
+  std::string last_complaint_;
+  int marks_asked_ = 0;
+  int last_mark_seen_ = 0;
+};
+
+/// Streams the log until its input closes. For each number that it reads, it is denied one file.
+/// It has a process group of its own, which ends as one.
+constexpr const char* kHelper = R"sh(
+{ "$1" stream --style ndjson --predicate "$2"; kill 0; } &
+while read -r number; do "$3" -p "$4" -- /usr/bin/touch "$5$number" 2>/dev/null; done
+kill 0
+)sh";
+
+SeatbeltLog::SeatbeltLog(const std::string& log_program, const std::string& sandbox_exec,
+                         const std::string& user_temp, std::string tag, Listener listener)
+    : tag_(std::move(tag)),
+      mark_(join_path(Resolver().resolve(user_temp).path, tag_ + "-")),
+      listener_(std::move(listener)) {
+  const std::vector<std::string> words{
+      "sh",         "-c",
+      kHelper,      "sh",
+      log_program,  R"(sender == "Sandbox" AND eventMessage CONTAINS ")" + tag_ + "\"",
+      sandbox_exec, marking_profile(tag_),
+      mark_};
+  auto [own_end, helper_end] = Channel::open();
+  if (checked(fork(), "start reading the system log") == 0) {
+    const Channel channel = std::move(helper_end);
+    const int socket = channel.fd();
+    report_errors_to(channel, [&] {
+      detach_from_caller({socket});
+      for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; ++fd) dup2(socket, fd);
+      execve("/bin/sh", c_strings(words).data(), c_strings({"PATH=/usr/bin:/bin"}).data());
+      throw system_error("start /bin/sh");
+    });
+    _exit(0);
+  }
+  helper_ = own_end.release();
+}
+
+bool SeatbeltLog::read_some() {
+  constexpr size_t kMostComplaint = 500;
+  std::array<char, 1 << 16> bytes;
+  const ssize_t size = read(helper_.get(), bytes.data(), bytes.size());
+  if (size <= 0) return size < 0 && errno == EINTR;
+  unfinished_line_.append(bytes.data(), static_cast<size_t>(size));
+  const size_t whole = unfinished_line_.rfind('\n') + 1;
+  for (const std::string& line : split(unfinished_line_.substr(0, whole), "\n")) {
+    const std::optional<SeatbeltDenial> denial = parse_denial(line, tag_);
+    if (!denial) {
+      last_complaint_ = line.substr(0, kMostComplaint);
+    } else if (const std::string& target = denial->target; target.starts_with(mark_)) {
+      std::from_chars(&target[mark_.size()], &target[target.size()], last_mark_seen_);
+    } else {
+      listener_(*denial);
+    }
+  }
+  unfinished_line_.erase(0, whole);
+  return true;
+}
+
+bool SeatbeltLog::catch_up() {
+  using Clock = std::chrono::steady_clock;
+  constexpr int kTries = 50;
+  constexpr std::chrono::milliseconds kPause{100};
+  const int first = marks_asked_ + 1;
+  while (last_mark_seen_ < first && marks_asked_ < first + kTries) {
+    const std::string line = std::to_string(++marks_asked_) + "\n";
+    send(helper_.get(), line.data(), line.size(), MSG_NOSIGNAL);
+    for (const auto next = Clock::now() + kPause; last_mark_seen_ < first && Clock::now() < next;) {
+      pollfd wait{helper_.get(), POLLIN, 0};
+      if (poll(&wait, 1, kPause.count()) > 0 && !read_some()) return false;
+    }
+  }
+  return last_mark_seen_ >= first;
+}
+
+void SeatbeltLog::follow_until_readable(int fd) {
+  std::array<pollfd, 2> waits{{{fd, POLLIN, 0}, {helper_.get(), POLLIN, 0}}};
+  while (waits[0].revents == 0) {
+    if (poll(waits.data(), waits.size(), -1) <= 0) continue;
+    if (waits[1].revents != 0 && !read_some()) waits[1].fd = -1;
+  }
+}
 
 /// The proxy's refusals, on their way from the sidecar to the tracer.
 std::string encode(const std::vector<Refusal>& hosts) {
@@ -62,6 +217,40 @@ void forward_signals_to(pid_t command) {
 }
 
 }  // namespace
+
+// The form is "[N duplicate reports for ]Sandbox: NAME(PID) deny(1) OPERATION[ TARGET]\nTAG".
+std::optional<SeatbeltDenial> parse_denial(std::string_view line, std::string_view tag) {
+  std::string message = message_in(line);
+  const size_t end = message.rfind("\n" + std::string(tag));
+  if (end == std::string::npos) return std::nullopt;
+  message.resize(end);
+  constexpr std::string_view kVerdict = ") deny";
+  const size_t verdict = message.find(kVerdict);
+  if (verdict == std::string::npos) return std::nullopt;
+  const size_t space = message.find(' ', verdict + kVerdict.size());
+  if (space == std::string::npos) return std::nullopt;
+  const std::string rest = message.substr(space + 1);
+  SeatbeltDenial denial{rest.substr(0, rest.find(' '))};
+  denial.target = rest.substr(std::min(denial.operation.size() + 1, rest.size()));
+  std::from_chars(message.data(), message.data() + verdict, denial.count);
+  return denial;
+}
+
+std::optional<Refusal> refusal_for(const Plan& plan, const SeatbeltDenial& denial) {
+  const std::string& target = denial.target;
+  Refusal refusal{Kind::kOther, denial.operation + (target.empty() ? "" : " " + target)};
+  if (denial.operation == "network-outbound") refusal = refused_connection(target);
+  if (const auto kind = kind_of_file_use(denial.operation)) {
+    if (!target.starts_with('/') || is_within(target, "/dev")) return std::nullopt;
+    const Verdict verdict = plan.access.verdict(RealPath::vouched(target));
+    if (*kind == Kind::kRead ? verdict.read() : *kind == Kind::kWrite && verdict.write()) {
+      return std::nullopt;
+    }
+    refusal = {*kind, target};
+  }
+  refusal.count = denial.count;
+  return refusal;
+}
 
 void trace(const Plan& plan, const SidecarRequest& request, const MacosHost& host,
            const TaggedLaunch& launch) {

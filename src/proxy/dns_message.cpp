@@ -1,7 +1,7 @@
 #include "proxy/dns_message.h"
 
 #include "net/host.h"
-#include "proxy/byte_reader.h"
+#include "proxy/protocol.h"
 
 namespace sbx::dns {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "proxy/handshake.h"
+#include "proxy/protocol.h"
 #include "proxy/upstream.h"
 
 /// No message is passed on as it came. Its head and its framing are written anew from what was

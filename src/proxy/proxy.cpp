@@ -3,16 +3,65 @@
 #include <pthread.h>
 #include <sys/socket.h>
 
+#include <array>
+#include <boost/asio/ip/udp.hpp>
 #include <csignal>
+#include <ctime>
+#include <functional>
 #include <future>
 #include <list>
 
+#include "base/json.h"
 #include "base/loopback.h"
-#include "proxy/name_service.h"
+#include "proxy/host_filter.h"
 #include "proxy/session.h"
+#include "proxy/stream.h"
 
 namespace sbx {
 namespace {
+
+/// Such as 2030-01-31T23:59:59.123Z.
+std::string rfc3339(std::chrono::system_clock::time_point time) {
+  using std::chrono::milliseconds;
+  const auto count = std::chrono::floor<milliseconds>(time.time_since_epoch()).count();
+  const std::time_t seconds = count / 1000;
+  std::tm parts{};
+  std::array<char, 32> text{};
+  std::strftime(text.data(), text.size(), "%FT%T.", gmtime_r(&seconds, &parts));
+  return text.data() + std::to_string(1000 + count % 1000).substr(1) + "Z";
+}
+
+using Udp = asio::ip::udp;
+
+std::optional<std::string> reply_from(Gate& gate, std::string_view query) {
+  return dns::reply_to(query, std::bind_front(&Gate::addresses_inside, &gate));
+}
+
+/// Serves a UDP socket for as long as the proxy runs.
+Task<> answer_datagrams(Udp::socket socket, Gate& gate) {
+  socket.non_blocking(true);
+  std::array<char, 512> query{};  // Only the question is read, and that always fits.
+  while (true) {
+    Udp::endpoint client;
+    ErrorCode error;
+    const size_t size =
+        co_await socket.async_receive_from(asio::buffer(query), client, into(error));
+    const std::optional<std::string> reply = reply_from(gate, {query.data(), size});
+    // A client asks again for a reply that is lost.
+    if (reply) socket.send_to(asio::buffer(*reply), client, 0, error);
+  }
+}
+
+/// Serves one TCP client, until it ends or has been silent for `patience`.
+Task<> answer_stream(Stream client, Gate& gate, Duration patience) {
+  for (bool open = true; open;) {
+    const Deadline deadline(client, patience);
+    const std::optional<std::string> query = co_await client.read(dns::take_framed);
+    const std::optional<std::string> reply = query ? reply_from(gate, *query) : std::nullopt;
+    if (!reply) co_return;
+    open = co_await client.write(dns::framed(*reply));
+  }
+}
 
 /// Clients over the limit are accepted only to be told so. Beyond this many, they wait.
 constexpr size_t kMostBeingRefused = 256;
@@ -27,6 +76,18 @@ Tcp protocol_of(int socket) {
 }
 
 }  // namespace
+
+std::string to_json_line(const Decision& decision, std::chrono::system_clock::time_point time) {
+  return json_line({{"host", decision.host},
+                    {"port", decision.port},
+                    {"protocol", decision.protocol},
+                    {"allowed", decision.allowed},
+                    {"reason", decision.reason},
+                    {"rule", string_or_null(decision.rule)},
+                    {"address", string_or_null(decision.address)},
+                    {"allow_entry", string_or_null(decision.allow_entry)},
+                    {"time", rfc3339(time)}});
+}
 
 /// Accepts clients, counts them, and ends.
 class Proxy::Server {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "proxy/gate.h"
+#include "proxy/host_filter.h"
 #include "proxy/name_resolver.h"
 #include "proxy/stream.h"
 #include "proxy/upstream.h"

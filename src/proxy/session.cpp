@@ -2,10 +2,10 @@
 
 #include "base/text.h"
 #include "net/credential.h"
-#include "proxy/exchange.h"
 #include "proxy/http_message.h"
+#include "proxy/relay.h"
 #include "proxy/socks.h"
-#include "proxy/stream_pair.h"
+#include "proxy/stream.h"
 
 namespace sbx {
 namespace {

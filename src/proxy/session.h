@@ -1,6 +1,6 @@
 #pragma once
 
-#include "proxy/tunnel.h"
+#include "proxy/relay.h"
 
 namespace sbx {
 

@@ -1,6 +1,6 @@
 #include "proxy/socks.h"
 
-#include "proxy/byte_reader.h"
+#include "proxy/protocol.h"
 
 namespace sbx::socks {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "proxy/handshake.h"
+#include "proxy/protocol.h"
 
 /// SOCKS5 (RFC 1928) and its password login (RFC 1929).
 namespace sbx::socks {

@@ -1,16 +1,38 @@
 #include "proxy/stream.h"
 
+#include <fcntl.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <exception>
 
 #include "base/loopback.h"
 #include "net/address.h"
 
 namespace sbx {
 namespace {
+
+constexpr size_t kMostPipes = 8;
+constexpr size_t kPipeSize = 1 << 20;
+
+#ifdef __linux__
+std::optional<Pipe> make_pipe() {
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return std::nullopt;
+  fcntl(ends[0], F_SETPIPE_SZ, kPipeSize);  // If this is refused, the pipe is only slower.
+  return Pipe{.read_end = Fd(ends[0]), .write_end = Fd(ends[1])};
+}
+
+ssize_t move_bytes(int from, int to, size_t most) {
+  return splice(from, nullptr, to, nullptr, most, SPLICE_F_NONBLOCK);
+}
+#else
+std::optional<Pipe> make_pipe() { return std::nullopt; }
+ssize_t move_bytes(int /*from*/, int /*to*/, size_t /*most*/) { return -1; }
+#endif
 
 constexpr size_t kReadSize = 64 << 10;
 constexpr Duration kTimeToHangUp = std::chrono::seconds(2);
@@ -23,7 +45,41 @@ Tcp::endpoint endpoint_of(const Address& address, std::uint16_t port) {
   return {ipv6, port};
 }
 
+Task<> fill_then_interrupt(Stream& source, Stream& other) {
+  co_await source.fill();
+  other.interrupt();
+}
+
 }  // namespace
+
+ssize_t Pipe::fill_from(int socket, size_t most) {
+  const ssize_t count = move_bytes(socket, write_end.get(), std::min(most, kPipeSize));
+  if (count > 0) held += static_cast<size_t>(count);
+  return count;
+}
+
+ssize_t Pipe::drain_into(int socket) {
+  const ssize_t count = move_bytes(read_end.get(), socket, held);
+  if (count > 0) held -= static_cast<size_t>(count);
+  return count;
+}
+
+std::optional<Pipe> PipePool::borrow() {
+  std::optional<Pipe> pipe;
+  if (!idle_.empty()) {
+    pipe = std::move(idle_.back());
+    idle_.pop_back();
+  } else if (lent_ < kMostPipes) {
+    pipe = make_pipe();
+  }
+  if (pipe) ++lent_;
+  return pipe;
+}
+
+void PipePool::give_back(Pipe pipe) {
+  --lent_;
+  if (pipe.held == 0) idle_.push_back(std::move(pipe));
+}
 
 Stream::Stream(Tcp::socket socket) : socket_(std::move(socket)) {
   socket_.non_blocking(true);
@@ -225,6 +281,44 @@ Deadline::Deadline(Stream& stream, Duration patience)
   timer_.async_wait([watched = std::weak_ptr(stream_)](const ErrorCode&) {
     if (const auto alive = watched.lock()) (*alive)->interrupt();
   });
+}
+
+Task<> together(Task<> first, Task<> second, Stream& one, Stream& other) {
+  asio::steady_timer ended(one.executor(), asio::steady_timer::time_point::max());
+  int running = 2;
+  std::exception_ptr failure;
+  const auto on_end = [&](const std::exception_ptr& thrown) {
+    if (thrown && !failure) {
+      failure = thrown;
+      one.interrupt();
+      other.interrupt();
+    }
+    if (--running == 0) ended.cancel();
+  };
+  asio::co_spawn(one.executor(), std::move(first), on_end);
+  asio::co_spawn(one.executor(), std::move(second), on_end);
+  ErrorCode cancelled;
+  while (running > 0) co_await ended.async_wait(into(cancelled));
+  if (failure) std::rethrow_exception(failure);
+}
+
+Task<> await_either(Stream& one, Stream& other) {
+  if (!one.pending().empty() || !other.pending().empty()) co_return;
+  co_await together(fill_then_interrupt(one, other), fill_then_interrupt(other, one), one, other);
+  one.resume();
+  other.resume();
+}
+
+Task<> pump(Stream& source, Stream& sink, PipePool& pipes) {
+  const Flow flow = co_await source.copy_to(sink, pipes);
+  // If the sink failed, the other direction still delivers what it sent, and then ends by itself.
+  if (flow == Flow::kEnded) co_await sink.half_close();
+  if (flow == Flow::kSourceFailed) sink.interrupt();
+  if (flow == Flow::kSourceFailed && source.broken()) sink.reset();
+}
+
+Task<> join_streams(Stream& one, Stream& other, PipePool& pipes) {
+  return together(pump(one, other, pipes), pump(other, one, pipes), one, other);
 }
 
 }  // namespace sbx

@@ -1,19 +1,49 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
+#include <vector>
 
+#include "base/fd.h"
 #include "net/host.h"
-#include "proxy/handshake.h"
-#include "proxy/pipe_pool.h"
+#include "proxy/protocol.h"
 #include "proxy/task.h"
 #include "proxy/tls.h"
 
 namespace sbx {
+
+/// Carries bytes from one socket to another without copying them. Neither call blocks, and each
+/// returns what read(2) would.
+struct Pipe {
+  ssize_t fill_from(int socket, size_t most);
+  ssize_t drain_into(int socket);
+
+  Fd read_end;
+  Fd write_end;
+  size_t held = 0;
+};
+
+/// A few pipes, each lent for one transfer, so that an idle connection holds none. They are few
+/// because the kernel counts their pages against a limit that all of a user's programs share.
+class PipePool {
+ public:
+  /// None if all are lent, or the system has no splice(2).
+  std::optional<Pipe> borrow();
+
+  /// A pipe that still holds one connection's bytes is closed, and never lent to another.
+  void give_back(Pipe pipe);
+
+ private:
+  std::vector<Pipe> idle_;
+  size_t lent_ = 0;
+};
 
 /// How a transfer left things.
 enum class Flow { kOpen, kEnded, kSourceFailed, kSinkFailed };
@@ -119,5 +149,20 @@ class Stream {
   bool interrupted_ = false;
   bool broken_ = false;
 };
+
+// What is done with two streams at once.
+
+/// Runs two tasks at once, until both have ended. If one throws, both streams are interrupted, and
+/// the exception is passed on.
+Task<> together(Task<> first, Task<> second, Stream& one, Stream& other);
+
+/// Waits until either stream has bytes pending, or has ended.
+Task<> await_either(Stream& one, Stream& other);
+
+/// One direction of a tunnel: copies to the end, and passes the end or the reset on.
+Task<> pump(Stream& source, Stream& sink, PipePool& pipes);
+
+/// Both directions.
+Task<> join_streams(Stream& one, Stream& other, PipePool& pipes);
 
 }  // namespace sbx

@@ -1,15 +1,26 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "net/certificates.h"
 #include "net/host.h"
+#include "proxy/protocol.h"
 #include "proxy/task.h"
 
 namespace sbx {
+
+struct Hello {
+  bool is_tls = false;
+  std::optional<std::string> server_name;  ///< None if there is none, or this is not TLS.
+};
+
+/// Reads the first bytes that a client sends into a tunnel. Refuses TLS in which a server might
+/// find another name than the one returned: a hello that is malformed, late, or names two servers.
+std::optional<Hello> read_hello(std::string_view input);
 
 /// One end of a TLS connection, as a converter of bytes. It has no socket and never waits, so a
 /// Stream can be interrupted at any moment without harm to it.

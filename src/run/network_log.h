@@ -1,6 +1,6 @@
 #pragma once
 
-#include "proxy/decision.h"
+#include "proxy/proxy.h"
 #include "run/refusals.h"
 #include "run/warnings.h"
 

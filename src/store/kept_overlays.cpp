@@ -7,7 +7,7 @@
 #include "base/text.h"
 #include "paths/path.h"
 #include "plan/store_location.h"
-#include "store/remove_tree.h"
+#include "store/files.h"
 #include "store/use_lock.h"
 
 namespace sbx {

@@ -12,7 +12,7 @@
 #include "paths/path.h"
 #include "paths/resolver.h"
 #include "plan/store_location.h"
-#include "store/record.h"
+#include "store/files.h"
 #include "store/use_lock.h"
 
 namespace sbx {

@@ -6,7 +6,7 @@
 
 #include "proxy/http_message.h"
 #include "proxy/socks.h"
-#include "proxy/tls_hello.h"
+#include "proxy/tls.h"
 
 namespace {
 

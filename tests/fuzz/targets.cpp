@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "base/text.h"
-#include "macos/filters.h"
+#include "macos/sbpl.h"
 #include "paths/path.h"
 #include "paths/pattern_set.h"
 #include "policy/merge.h"

@@ -3,7 +3,7 @@
 #include "base/disk.h"
 #include "proxy/dns_properties.h"
 #include "proxy/fixture.h"
-#include "proxy/gate.h"
+#include "proxy/host_filter.h"
 #include "support/world.h"
 
 using namespace sbx;

@@ -2,14 +2,15 @@
 
 #include <csignal>
 
-#include "macos/denial.h"
+#include "macos/trace.h"
 #include "property/sbpl_profile.h"
-#include "report/suggestion.h"
 #include "support/catch.h"
 #include "support/eventually.h"
+#include "trace/suggestion.h"
 #include "unit/stand_in_mac.h"
 
 using namespace sbx;
+using namespace sbx::seatbelt;
 using Kind = Refusal::Kind;
 
 namespace {

@@ -1,0 +1,300 @@
+#include "proxy/relay.h"
+
+#include "base/text.h"
+#include "proxy/stream.h"
+#include "proxy/tls.h"
+
+namespace sbx {
+namespace {
+
+using http::Body;
+
+/// Returns kOpen if the whole body was copied.
+Task<Flow> copy_body(Stream& source, Stream& sink, Body body, PipePool& pipes) {
+  Flow flow = Flow::kOpen;
+  if (body.kind != Body::Kind::kChunked) {
+    const std::uint64_t count = body.kind == Body::Kind::kSized ? body.size : kToTheEnd;
+    flow = co_await source.copy_to(sink, pipes, count);
+    co_return flow;
+  }
+  http::Rechunker chunks;
+  while (flow == Flow::kOpen) {
+    const bool written = co_await sink.write(chunks.take(source.pending()));
+    if (!written) co_return Flow::kSinkFailed;
+    if (chunks.done()) break;
+    flow = co_await source.fill();
+  }
+  co_return flow;
+}
+
+/// The two directions run at once, since a server may answer before it has read the body:
+/// with "100 Continue", with an error, or with a stream of its own.
+class Exchange {
+ public:
+  Exchange(Stream& client, const http::Request& request, Route& route, PipePool& pipes,
+           const Substitution& credentials)
+      : client_(client),
+        server_(route.server),
+        upstream_(route.upstream),
+        request_(request),
+        pipes_(pipes),
+        credentials_(credentials),
+        sent_(request.body.kind == Body::Kind::kSized && request.body.size == 0) {}
+
+  Task<bool> run() {
+    co_await server_.write(http::request_head(request_, upstream_));
+    try {
+      co_await together(send_body(), return_response(), client_, server_);
+    } catch (const Rejection&) {
+      if (!answered_) throw;
+      co_return false;
+    }
+    client_.resume();
+    server_.resume();
+    if (upgraded_) co_await join_streams(client_, server_, pipes_);
+    co_return reusable_;
+  }
+
+ private:
+  Task<> send_body() {
+    Flow flow = co_await copy_body(client_, server_, request_.body, pipes_);
+    sent_ = flow == Flow::kOpen;
+    // Notice a client that gives up. Whatever it sends instead waits for a decision of its own.
+    if (sent_ && !upgraded_ && client_.pending().empty()) flow = co_await client_.fill();
+    if (flow == Flow::kEnded) co_await server_.half_close();
+    if (flow == Flow::kSourceFailed) server_.interrupt();
+  }
+
+  Task<> return_response() {
+    http::Response response = co_await read_response();
+    while (response.status < 200 && response.status != 101) {
+      // An HTTP/1.0 client would take it for the final one (RFC 9110, 15.2).
+      if (request_.version != "HTTP/1.0") co_await client_.write(http::response_head(response));
+      response = co_await read_response();
+    }
+    if (response.status == 101 && !request_.upgrade) throw bad_gateway("it upgraded unasked");
+    if (response.status == 407 && upstream_ != nullptr) {
+      throw bad_gateway("the host's proxy answered 407");
+    }
+    upgraded_ = response.status == 101;
+    response.keep_alive = can_go_on_after(response);
+    answered_ = true;
+    co_await client_.write(http::response_head(response));
+    const Flow flow = co_await copy_body(server_, client_, response.body, pipes_);
+    reusable_ = response.keep_alive && flow == Flow::kOpen;
+    if (flow == Flow::kSourceFailed && server_.broken()) client_.reset();
+    // An upgrade takes effect after the body. Otherwise the rest of the body is not wanted.
+    if (sent_ || !upgraded_) {
+      client_.interrupt();
+      server_.interrupt();
+    }
+  }
+
+  Task<http::Response> read_response() {
+    const auto parse = [this](std::string& input) {
+      return http::take_response(input, request_.method);
+    };
+    std::optional<http::Response> response;
+    try {
+      response = co_await server_.read(parse);
+    } catch (const Rejection& rejection) {
+      throw bad_gateway(rejection.message);
+    }
+    if (!response) throw bad_gateway("the connection was closed");
+    response->head = credentials_.hide_values(response->head, request_.fields);
+    co_return std::move(*response);
+  }
+
+  [[nodiscard]] bool can_go_on_after(const http::Response& response) const {
+    if (!request_.keep_alive || !sent_ || upgraded_) return false;
+    // Outside a tunnel, each request has a connection of its own to its server.
+    if (request_.in_tunnel && !response.keep_alive) return false;
+    return response.body.kind != Body::Kind::kUntilClose;
+  }
+
+  [[nodiscard]] Rejection bad_gateway(const std::string& why) const {
+    return {Rejection::Kind::kUnreachable,
+            "no response from " + to_string(*request_.target.destination) + ": " + why};
+  }
+
+  Stream& client_;
+  Stream& server_;
+  const Upstream* upstream_;
+  const http::Request& request_;
+  PipePool& pipes_;
+  const Substitution& credentials_;
+  bool sent_;
+  bool answered_ = false;
+  bool upgraded_ = false;
+  bool reusable_ = false;
+};
+
+class Tunnel {
+ public:
+  Tunnel(Stream& client, Route& route, Services services)
+      : client_(client),
+        server_(route.server),
+        route_(route),
+        services_(services),
+        patience_(services.config.handshake_timeout),
+        credentials_(services.config.credentials, route.destination) {}
+
+  Task<> run() {
+    if (!credentials_.empty()) co_await await_either(client_, server_);
+    const bool may_be_http =
+        !credentials_.empty() && !client_.pending().empty() && server_.pending().empty();
+    if (may_be_http) co_await check_hello();
+
+    if (may_be_http && is_tls_for_destination()) {
+      co_await end_tls();
+    } else if (may_be_http && is_plain_http_on_loopback()) {
+      co_await pass_requests();
+    } else {
+      // The server's bytes flow at once, since in some protocols it speaks first.
+      co_await together(check_hello_and_pump(), pump(server_, client_, services_.pipes), client_,
+                        server_);
+    }
+  }
+
+ private:
+  /// No byte reaches the server until the first ones are known not to name a refused host.
+  Task<> check_hello_and_pump() {
+    const bool speaks = co_await client_.speaks();
+    if (speaks && !hello_) co_await check_hello();
+    co_await pump(client_, server_, services_.pipes);
+  }
+
+  Task<> check_hello() {
+    try {
+      hello_ = co_await client_.expect(read_hello, patience_);
+    } catch (const Rejection& rejection) {
+      services_.gate.report_closed(route_.destination, rejection.message);
+      throw;
+    }
+    if (!hello_->server_name) co_return;
+    const std::string& name = *hello_->server_name;
+    services_.gate.admit({.text = name, .destination = on_same_port(name)}, "tls");
+  }
+
+  [[nodiscard]] std::optional<Destination> on_same_port(const std::string& host) const {
+    return parse_destination(host, route_.destination.port);
+  }
+
+  [[nodiscard]] bool is_tls_for_destination() const {
+    if (!hello_->is_tls) return false;
+    return !hello_->server_name || on_same_port(*hello_->server_name) == route_.destination;
+  }
+
+  /// A value crosses no network in the clear.
+  [[nodiscard]] bool is_plain_http_on_loopback() const {
+    return route_.stays_on_loopback && http::starts_like_request(client_.pending());
+  }
+
+  Task<> end_tls() {
+    try {
+      co_await shake_hands_and_pass_requests();
+    } catch (const Error& error) {
+      services_.gate.report_closed(route_.destination, error.message);
+    }
+  }
+
+  Task<> shake_hands_and_pass_requests() {
+    const Destination& destination = route_.destination;
+    TlsSession outward = services_.tls.client_of(destination, server_.executor());
+    const std::string distrust = co_await server_.start_tls(std::move(outward), patience_);
+    if (!distrust.empty()) {
+      // The client's handshake still goes ahead, since only HTTP can tell it why.
+      distrust_.emplace(
+          Rejection::Kind::kUnreachable,
+          "cannot verify " + to_string(destination) + ": " + distrust,
+          "if it has an authority of its own, name that in SSL_CERT_FILE outside sbx");
+      services_.gate.report_closed(destination, distrust_->message);
+    }
+    TlsSession inward = services_.tls.server_for(destination, client_.executor());
+    const std::string failure = co_await client_.start_tls(std::move(inward), patience_);
+    if (failure.empty()) {
+      co_await pass_requests();
+    } else {
+      services_.gate.report_closed(destination,
+                                   "the client did not accept this run's certificate authority, "
+                                   "which is in $SSL_CERT_FILE: " +
+                                       failure);
+    }
+  }
+
+  /// The two connections last equally long, so a client that reuses its own reuses the server's.
+  Task<> pass_requests() {
+    std::string last_words;
+    bool reused = false;
+    try {
+      for (bool more = true; more; reused = true) {
+        more = co_await await_request();
+        if (more) more = co_await pass_request();
+      }
+    } catch (const Rejection& rejection) {
+      // A server may close an idle connection just as a request comes. Clients try again if their
+      // own is closed, and not if it brings an error.
+      const bool closed_while_idle = reused && rejection.kind == Rejection::Kind::kUnreachable;
+      if (!closed_while_idle) last_words = http::rejection_response(rejection);
+    }
+    co_await client_.hang_up(std::move(last_words));
+  }
+
+  /// Returns false if either side has ended, or the server has spoken unasked.
+  Task<bool> await_request() {
+    if (distrust_) {
+      const bool speaks = co_await client_.speaks();
+      co_return speaks;
+    }
+    // Some clients end a body with a stray line break, which starts no request.
+    client_.pending().erase(0, client_.pending().find_first_not_of("\r\n"));
+    co_await await_either(client_, server_);
+    co_return !client_.pending().empty() && server_.pending().empty();
+  }
+
+  Task<bool> pass_request() {
+    const auto parse = [this](std::string& input) {
+      return http::take_tunnelled_request(input, route_.destination);
+    };
+    const http::Request request = co_await client_.expect(parse, patience_);
+    if (distrust_) throw Rejection(*distrust_);
+    // A shared server picks its site by the Host header. Another site must be allowed in its own
+    // right, and gets no value.
+    const std::optional<Destination>& site = request.target.destination;
+    const bool is_for_destination = site && is_same_place(*site, route_.destination);
+    if (!is_for_destination) services_.gate.admit(request.target, "tls");
+    const Substitution credentials = is_for_destination ? credentials_ : Substitution();
+    const bool reusable =
+        co_await run_exchange(client_, request, route_, services_.pipes, credentials);
+    co_return reusable;
+  }
+
+  Stream& client_;
+  Stream& server_;
+  Route& route_;
+  Services services_;
+  Duration patience_;
+  Substitution credentials_;
+  std::optional<Hello> hello_;
+  std::optional<Rejection> distrust_;  ///< If set, nothing is sent to the server.
+};
+
+}  // namespace
+
+Task<bool> run_exchange(Stream& client, http::Request request, Route& route, PipePool& pipes,
+                        const Substitution& credentials) {
+  // A server answers TRACE with the request's headers.
+  if (lowercase(request.method) != "trace") {
+    request.fields = credentials.place_values(request.fields);
+  }
+  Exchange state(client, request, route, pipes, credentials);
+  const bool reusable = co_await state.run();
+  co_return reusable;
+}
+
+Task<> run_tunnel(Stream& client, Route& route, Services services) {
+  Tunnel tunnel(client, route, services);
+  co_await tunnel.run();
+}
+
+}  // namespace sbx

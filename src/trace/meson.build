@@ -1,0 +1,1 @@
+small_sources += files('reasons.cpp', 'report.cpp', 'suggestion.cpp')
