@@ -5,7 +5,6 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "draft/changes.h"
 #include "plan/store_drafts.h"
 #include "plan/store_location.h"
 #include "plan/store_overlays.h"
@@ -13,14 +12,9 @@
 namespace sbx::cli {
 namespace {
 
-struct EnteredDraft {
-  Draft draft;
-  UntouchedFolders untouched;
-};
-
 /// The draft that this process has entered. There is no way back out.
-std::optional<EnteredDraft>& entered_draft() {
-  static std::optional<EnteredDraft> entered;
+std::optional<Draft>& entered_draft() {
+  static std::optional<Draft> entered;
   return entered;
 }
 
@@ -51,13 +45,9 @@ void prepare_draft(const std::string& name, Backend& backend, PlanRequest& reque
   if (request.purpose == Purpose::kInspect) return;
   if (std::optional<Error> obstacle = backend.obstacle()) throw Error(std::move(*obstacle));
   Draft draft = Draft::start(Store::open(request.anchors.environment), project, name);
-  UntouchedFolders untouched(project, draft.upper_folder());
   backend.enter_draft(
       {.project = project, .upper = draft.upper_folder(), .work = draft.work_folder()});
-  entered_draft() = EnteredDraft{.draft = std::move(draft), .untouched = std::move(untouched)};
-  request.open_folder = [](const RealPath& folder) {
-    return entered_draft()->untouched.open(folder);
-  };
+  entered_draft() = std::move(draft);
 }
 
 void begin_draft_run(const Arguments& arguments, const Resolution& resolution) {
@@ -65,7 +55,7 @@ void begin_draft_run(const Arguments& arguments, const Resolution& resolution) {
       std::ranges::all_of(resolution.policy.origins, &Origin::can_be_read_again);
   std::optional<DraftRun> run;
   if (can_be_read_again) run = file_rules_of(arguments);
-  Draft& draft = entered_draft().value().draft;
+  Draft& draft = entered_draft().value();
   draft.note_run(run, writes_outside_draft(*resolution.plan));
   resolution.backend->keep_lock(draft.copy_of_lock());
 }

@@ -229,18 +229,6 @@ bool lies_in_replaced_folder(const std::string& upper, const std::string& relati
   return false;
 }
 
-UntouchedFolders::UntouchedFolders(std::string project, const std::string& upper)
-    : project_(std::move(project)), host_(open_folder(project_)), upper_(open_folder(upper)) {}
-
-Fd UntouchedFolders::open(const std::string& path) const {
-  if (path == project_ || !is_within(path, project_)) return {};
-  const char* relative = path.c_str() + project_.size() + 1;
-  struct stat status{};
-  if (fstatat(upper_.get(), relative, &status, AT_SYMLINK_NOFOLLOW) == 0 || errno != ENOENT)
-    return {};
-  return Fd(openat(host_.get(), relative, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-}
-
 Fd open_regular(const std::string& path) {
   Fd file = open_without_links(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
   struct stat status{};

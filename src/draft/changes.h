@@ -53,23 +53,6 @@ std::vector<DraftChange> changes_between(const std::string& project, const std::
 /// Whether a folder above `relative` in the upper folder hides all of the project's own.
 bool lies_in_replaced_folder(const std::string& upper, const std::string& relative);
 
-/// Lists a project's folders as a draft has them, at the speed of the project's own. A walk through
-/// a fresh overlay takes twice as long, since the kernel has none of it cached.
-class UntouchedFolders {
- public:
-  /// Must come before the draft is laid over `project`.
-  UntouchedFolders(std::string project, const std::string& upper);
-
-  /// `path` is a folder in the draft's view. Opens the project's own if the draft has nothing at
-  /// that path, and so shows it as it is. Otherwise returns none.
-  [[nodiscard]] Fd open(const std::string& path) const;
-
- private:
-  std::string project_;
-  Fd host_;
-  Fd upper_;
-};
-
 /// Opens a regular file for reading, through no link, and without blocking on what is not one.
 Fd open_regular(const std::string& path);
 

@@ -121,7 +121,7 @@ void Draft::read() {
     }
   });
   if (!has_record || stored_name(project_) != name_of(parent_of(folder_))) {
-    throw Error(quote(file(kRecord)) + " is missing or damaged", damage_fix());
+    throw DamagedRecord(quote(file(kRecord)) + " is missing or damaged", damage_fix());
   }
   is_recorded_ = true;
 }
@@ -129,8 +129,7 @@ void Draft::read() {
 void Draft::read_unless_damaged() {
   try {
     read();
-  } catch (const Error& error) {
-    if (error.hint != damage_fix()) throw;
+  } catch (const DamagedRecord&) {
     project_.clear();
   }
 }

@@ -105,7 +105,7 @@ bool read_record(const std::string& path, const std::string& fix,
   } catch (const Error&) {
     throw;
   } catch (const std::exception&) {
-    throw Error(quote(path) + " is damaged", fix);
+    throw DamagedRecord(quote(path) + " is damaged", fix);
   }
   return true;
 }

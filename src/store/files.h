@@ -4,15 +4,21 @@
 #include <functional>
 #include <string>
 
+#include "base/error.h"
 #include "base/json.h"
 
 namespace sbx {
 
 // A record is a JSON object with a "version", in a file that is written whole or not at all.
 
+/// A record that cannot be understood, as opposed to one that cannot be read or is too new.
+struct DamagedRecord : Error {
+  using Error::Error;
+};
+
 /// Gives the record at `path` to `read`, or returns false if there is none. A file of a newer
-/// version is refused. One that is not JSON, or in which `read` misses a member, is reported as
-/// damaged, with the advice `fix`.
+/// version is refused. One that is not JSON, or in which `read` misses a member, throws a
+/// DamagedRecord, with the advice `fix`.
 bool read_record(const std::string& path, const std::string& fix,
                  const std::function<void(const json::object&)>& read);
 
