@@ -24,7 +24,7 @@ namespace {
 /// Stands for a file of the wrong kind, for which errno has no value of its own.
 constexpr int kNotRegular = ENODEV;
 
-/// The deepest part of `path` that can be examined is the one whose mode is in the way.
+/// Names the folder whose mode denies access: the deepest part of `path` that stat can reach.
 Error closed_by_mode(const std::string& path) {
   std::string closed = path;
   struct stat status{};

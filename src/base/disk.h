@@ -19,8 +19,8 @@ namespace sbx {
 /// it names that folder and its mode.
 Error unknown_on_disk(const std::string& path, int code);
 
-/// The answer to one question. There is no way to its value that passes over "unknown" by itself:
-/// the caller either lets it throw, or writes `best_effort`.
+/// The answer to one question. No accessor ignores "unknown" silently: the caller either lets it
+/// throw, or writes `best_effort`.
 template <typename Value>
 class [[nodiscard]] Looked {
  public:

@@ -51,10 +51,10 @@ Error system_error(const std::string& action, int code) {
 std::string render(const Error& error, const std::string& label) {
   const Position& position = error.position;
   const bool has_line = position.source && position.line > 0;
-  std::string place = file_and_line(position);
-  if (has_line) place += ":" + std::to_string(std::max(position.column, 1));
-  if (!place.empty()) place += ": ";
-  std::string text = "sbx: " + printable(place + label + ": " + error.message) + "\n";
+  std::string location = file_and_line(position);
+  if (has_line) location += ":" + std::to_string(std::max(position.column, 1));
+  if (!location.empty()) location += ": ";
+  std::string text = "sbx: " + printable(location + label + ": " + error.message) + "\n";
   if (has_line) text += excerpt(position);
   if (!error.hint.empty()) text += "  fix: " + printable(error.hint) + "\n";
   return text;

@@ -44,7 +44,7 @@ struct Error : std::exception {
   std::string hint;
   Position position;
   int status;
-  /// The cause is that something else changed the tree meanwhile, so a new plan may well work.
+  /// Another process changed the files during the launch, so planning again may succeed.
   bool tree_changed = false;
 };
 
@@ -62,7 +62,7 @@ struct Diagnostics {
   std::vector<Error> doubts;
   std::vector<Error> notes;  ///< Advice from `check` and `explain`. Never a failure.
 
-  /// Runs `step` and records its error, at `position` unless it names a place of its own.
+  /// Runs `step` and records its error, at `position` unless the error has its own.
   template <typename Step>
   void attempt(const Position& position, Step&& step) {
     try {

@@ -45,9 +45,9 @@ Fd open_step_by_step(const std::string& path, int flags, mode_t mode) {
 }
 
 /// A complete copy of the text, beside `target`. It is removed unless it was renamed.
-class Staged {
+class TemporaryFile {
  public:
-  Staged(const std::string& target, std::string_view text, mode_t mode) {
+  TemporaryFile(const std::string& target, std::string_view text, mode_t mode) {
     const std::string folder = target.substr(0, target.rfind('/') + 1);
     Fd file;
     for (int number = 0; !file; ++number) {
@@ -61,8 +61,8 @@ class Staged {
       throw write_failure("write " + quote(target), cause);
     }
   }
-  Staged(const Staged&) = delete;
-  ~Staged() { unlink(path_.c_str()); }
+  TemporaryFile(const TemporaryFile&) = delete;
+  ~TemporaryFile() { unlink(path_.c_str()); }
 
   [[nodiscard]] const char* path() const { return path_.c_str(); }
 
@@ -82,6 +82,18 @@ int rename_unless_taken(const char* from, const char* to) {
 }
 
 }  // namespace
+
+Error write_failure(const std::string& action, int code) {
+  Error error = system_error(action, code);
+  if (code == ENOSPC || code == EDQUOT) {
+    error.hint = "the disk is full: free some space, and try again";
+  } else if (code == EROFS) {
+    error.hint = "it is read-only here; if this is a sandbox, run the command outside it";
+  } else if (code == EACCES || code == EPERM) {
+    error.hint = "check the owner and the mode of the folder";
+  }
+  return error;
+}
 
 Fd open_without_links(const std::string& path, int flags, mode_t mode) {
   flags |= O_CLOEXEC;
@@ -138,13 +150,13 @@ std::string own_executable() {
 }
 
 void write_whole(const std::string& path, std::string_view text, mode_t mode) {
-  const Staged staged(path, text, mode);
-  if (rename(staged.path(), path.c_str()) != 0) throw write_failure("write " + quote(path));
+  const TemporaryFile temporary(path, text, mode);
+  if (rename(temporary.path(), path.c_str()) != 0) throw write_failure("write " + quote(path));
 }
 
 bool write_whole_if_missing(const std::string& path, std::string_view text, mode_t mode) {
-  const Staged staged(path, text, mode);
-  if (rename_unless_taken(staged.path(), path.c_str()) == 0) return true;
+  const TemporaryFile temporary(path, text, mode);
+  if (rename_unless_taken(temporary.path(), path.c_str()) == 0) return true;
   if (errno == EEXIST) return false;
   throw write_failure("write " + quote(path));
 }

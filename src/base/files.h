@@ -13,20 +13,13 @@
 
 namespace sbx {
 
-/// system_error for a change to the disk, with the fix that goes with `code`.
-inline Error write_failure(const std::string& action, int code = errno) {
-  Error error = system_error(action, code);
-  if (code == ENOSPC || code == EDQUOT) {
-    error.hint = "the disk is full: free some space, and try again";
-  } else if (code == EROFS) {
-    error.hint = "it is read-only here; if this is a sandbox, run the command outside it";
-  } else if (code == EACCES || code == EPERM) {
-    error.hint = "check the owner and the mode of the folder";
-  }
-  return error;
-}
+// Opening, making and writing files, without following a link that a command could have made.
+// disk.h has the calls that only look.
 
-/// Opens a folder only to name it, which needs no permission to list it where the system allows.
+/// system_error for a change to the disk, with the fix that goes with `code`.
+Error write_failure(const std::string& action, int code = errno);
+
+/// The flag that opens a folder only as a start for openat. O_PATH needs no permission to list it.
 #ifdef O_PATH
 inline constexpr int kOpenHandle = O_PATH;
 #else

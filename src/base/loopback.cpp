@@ -56,9 +56,10 @@ Fd listen_on_loopback(std::uint16_t port, int family) {
   }
   const int code = errno;
   if (family == AF_INET6 && (code == EAFNOSUPPORT || code == EADDRNOTAVAIL)) return {};
-  const std::string place = (family == AF_INET6 ? "[::1]:" : "127.0.0.1:") + std::to_string(port);
-  if (code != EADDRINUSE) throw system_error("listen on " + place, code);
-  throw Error("cannot listen on " + place + ": the port is in use",
+  const std::string location =
+      (family == AF_INET6 ? "[::1]:" : "127.0.0.1:") + std::to_string(port);
+  if (code != EADDRINUSE) throw system_error("listen on " + location, code);
+  throw Error("cannot listen on " + location + ": the port is in use",
               "stop the program that uses it, or choose another port");
 }
 

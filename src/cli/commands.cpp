@@ -13,7 +13,7 @@ namespace {
 
 using Operands = Subcommand::Operands;
 
-/// Commands that serve one wish of the user's.
+/// The commands under one heading of the help.
 struct Group {
   const char* heading;
   std::vector<Subcommand (*)()> commands;

@@ -12,7 +12,8 @@ struct Subcommand {
   const char* usage;
   const char* summary;
   std::vector<Flag> flags;
-  /// What follows the flags. A command ends the flags, and makes sbx's own failures exit 125.
+  /// What follows the flags. With kCommand, the first operand ends the flags, and sbx's own
+  /// failures exit with 125.
   enum class Operands { kNone, kOne, kAny, kCommand } operands;
   int (*run)(const Arguments&);
 };

@@ -12,7 +12,7 @@ namespace sbx::cli {
 namespace {
 
 /// The policy flags, as they were given.
-std::vector<std::string> flags_for_trial(const Arguments& arguments) {
+std::vector<std::string> flags_for_probes(const Arguments& arguments) {
   const std::vector<Flag> known = policy_flags({});
   std::vector<std::string> words;
   for (const auto& [name, value] : arguments.flags) {
@@ -33,27 +33,26 @@ void refuse_piped_policy(const Policy& policy) {
 }
 
 int doctor(const Arguments& arguments) {
-  const std::vector<std::string> flags = flags_for_trial(arguments);
+  const std::vector<std::string> flags = flags_for_probes(arguments);
   Resolution resolution = resolve(arguments);
-  Checkup checkup;
+  DoctorReport result;
   // `default` is refused in home, which is just where someone would ask about the host.
   const bool host_only = flags.empty() && !resolution.diagnostics.errors.empty();
   if (host_only) {
     const Error& problem = resolution.diagnostics.errors[0];
-    checkup.findings.push_back({.health = Finding::Health::kWeaker,
-                                .name = "policy",
-                                .detail = "`default` is not tried here: " + problem.message,
-                                .fix = problem.hint});
+    result.findings.push_back({.health = Finding::Health::kWeaker,
+                               .name = "policy",
+                               .detail = "`default` is not tried here: " + problem.message,
+                               .fix = problem.hint});
     resolution = resolve({.flags = {{"policy", "/dev/null"}, {"chdir", "/"}}});
   }
   resolution.require_valid();
   refuse_piped_policy(resolution.policy);
 
-  checkup.test_host(*resolution.plan, *resolution.backend);
-  if (checkup.passed() && !host_only) checkup.try_rules(*resolution.plan, flags);
-  print(arguments.has("json") ? json_line(checkup.to_json())
-                              : checkup.to_text(Style(STDOUT_FILENO)));
-  return checkup.passed() ? 0 : kExitFailedCheck;
+  result.test_host(*resolution.plan, *resolution.backend);
+  if (result.passed() && !host_only) result.try_rules(*resolution.plan, flags);
+  print(arguments.has("json") ? json_line(result.to_json()) : result.to_text(Style(STDOUT_FILENO)));
+  return result.passed() ? 0 : kExitFailedCheck;
 }
 
 }  // namespace

@@ -30,9 +30,9 @@ class DraftRules {
     runs_ = {given};
   }
 
-  std::optional<ApplyObstacle> restriction(const std::string& relative) {
+  std::optional<ApplyRestriction> restriction(const std::string& relative) {
     if (plans_.empty()) make_plans();
-    // No link is followed on the way to it, so this is the path that would be written.
+    // `apply` follows no link, so this is the path that would be written.
     const RealPath path = RealPath::vouched(join_path(draft_.project(), relative));
     const Rule* rule = nullptr;
     for (const std::unique_ptr<const Plan>& plan : plans_) {
@@ -42,8 +42,9 @@ class DraftRules {
       if (verdict.writes_host() && !is_forbidden) return std::nullopt;
       rule = is_forbidden ? &forbidden->second : verdict.rule();
     }
-    if (rule == nullptr) return ApplyObstacle{.rule = "no grant makes it writable"};
-    return ApplyObstacle{.rule = describe(*rule), .protects_git = rule->kind == Rule::Kind::kGit};
+    if (rule == nullptr) return ApplyRestriction{.rule = "no grant makes it writable"};
+    return ApplyRestriction{.rule = describe(*rule),
+                            .protects_git = rule->kind == Rule::Kind::kGit};
   }
 
  private:
@@ -72,7 +73,8 @@ class DraftRules {
   std::vector<std::unique_ptr<const Plan>> plans_;
 };
 
-/// By their text alone: the draft's links and folders are not the host's. None stands for all.
+/// The paths to apply, relative to the project; empty for all. They are normalised as text, without
+/// the disk, since the draft's links and folders differ from the host's.
 std::vector<std::string> paths_in_project(const Draft& draft, const Arguments& arguments) {
   const std::string here = current_folder();
   const std::string& start = is_within(here, draft.project()) ? here : draft.project();
@@ -97,7 +99,7 @@ std::vector<std::string> paths_in_project(const Draft& draft, const Arguments& a
   return paths;
 }
 
-OnConflict choice_on_conflict(const Arguments& arguments) {
+OnConflict conflict_mode(const Arguments& arguments) {
   if (arguments.has("force") && arguments.has("skip-conflicts")) {
     throw usage_error("--force and --skip-conflicts contradict each other");
   }
@@ -120,7 +122,7 @@ void list_unapplied(const std::string& title, const std::vector<UnappliedChange>
   write_all(STDERR_FILENO, text);
 }
 
-void tell_of_git(const ApplyOutcome& outcome) {
+void warn_of_git(const ApplyOutcome& outcome) {
   std::vector<Error> warnings;
   if (outcome.kept_hosts_index) {
     warnings.emplace_back("git's index has changed on both sides, and the host's was kept",
@@ -138,7 +140,7 @@ int apply_command(const Draft& draft, const Arguments& arguments) {
   DraftRules rules(draft, arguments);
   ApplyRequest request{
       .paths = paths_in_project(draft, arguments),
-      .on_conflict = choice_on_conflict(arguments),
+      .on_conflict = conflict_mode(arguments),
       .restriction = [&](const std::string& path) { return rules.restriction(path); },
       .progress = [](size_t /*done*/, size_t /*total*/) {}};
   if (isatty(STDERR_FILENO) == 1) request.progress = show_progress;
@@ -152,7 +154,7 @@ int apply_command(const Draft& draft, const Arguments& arguments) {
   }
   print("Applied " + counted(count_changes(draft, outcome.applied), "change") +
         (outcome.draft_remains ? ". The rest stays in the draft.\n" : ". The draft is done.\n"));
-  tell_of_git(outcome);
+  warn_of_git(outcome);
   if (!outcome.skipped.empty()) list_unapplied("Skipped:", outcome.skipped);
   if (outcome.restricted.empty()) return 0;
   list_unapplied("Restricted:", outcome.restricted);
@@ -184,9 +186,9 @@ Draft named_draft(const Arguments& arguments) {
               "`sbx draft list --all` shows every project's; --project names another");
 }
 
-/// A command can give the draft's files any mode. In a user namespace of its own, sbx gets past the
-/// modes of this user's files, and of no others. Where it can have none, each error names the mode.
-void get_past_own_modes() {
+/// A command can give the draft's files any mode, even 0. In a new user namespace, sbx may ignore
+/// the modes of this user's files, and of no others. Without one, an error later names the mode.
+void bypass_own_file_modes() {
 #ifdef __linux__
   if (geteuid() == 0) return;
   try {
@@ -222,7 +224,7 @@ int list_drafts(const Arguments& arguments) {
 int diff_draft(const Arguments& arguments) {
   Draft draft = named_draft(arguments);
   draft.read();
-  get_past_own_modes();
+  bypass_own_file_modes();
   const std::vector<DraftChange> changes = changes_between(draft.project(), draft.upper_folder());
   if (arguments.has("json")) {
     print(json_line(draft_changes_json(draft, changes)));
@@ -239,7 +241,7 @@ int apply_named_draft(const Arguments& arguments) {
   Store::open(current_environment());  // A read-only store must stop it before the project changes.
   draft.lock();
   draft.read();
-  get_past_own_modes();
+  bypass_own_file_modes();
   return apply_command(draft, arguments);
 }
 

@@ -33,7 +33,8 @@ void write_suggestion(const Fd& file, const std::string& text) {
   }
 }
 
-/// Inside, a wrapper's own rules do not apply, and they are what its user most likely asks about.
+/// A wrapper that runs inside a sandbox does not apply its own rules, though those are most likely
+/// what the user wants to trace.
 void mention_wrapper(const Plan& plan) {
   const std::string& program = plan.command.program;
   if (!is_own_wrapper(program)) return;

@@ -26,7 +26,7 @@ std::string search(const std::string& name, const Environment& environment,
   const bool is_path = name.find('/') != std::string::npos;
   for (const std::string& folder :
        is_path ? std::vector{current_folder()} : search_path(environment, current_folder())) {
-    // The last name is kept: a link such as `npm` may stay while its target changes.
+    // A link at the end is not resolved: one such as `npm` may stay while its target changes.
     const std::string path = Resolver().locate(join_path(folder, name)).path;
     if (Resolver().resolve(path).kind == FileKind::kFile && access(path.c_str(), X_OK) == 0 &&
         wanted(path))

@@ -28,7 +28,7 @@ namespace {
 class DraftSelection {
  public:
   /// Why a path is not to be written, if it is not.
-  using Objection = std::function<std::optional<std::string>(const std::string& path)>;
+  using ReasonToExclude = std::function<std::optional<std::string>(const std::string& path)>;
 
   /// The changes at or below `paths`, or all if there are none. With them come the new folders that
   /// lead to them, and the new objects that git's files among them may name. The first two
@@ -39,19 +39,20 @@ class DraftSelection {
   [[nodiscard]] const std::set<std::string>& paths() const { return selected_; }
   [[nodiscard]] bool contains(const std::string& path) const { return selected_.contains(path); }
 
-  /// git's index belongs to the commit that is checked out. If that changes, the draft's index goes
-  /// along. If not, the host's stays where both have changed, as even `git status` makes them: an
-  /// older one would undo the host's later commits. Returns whether the host's stays so.
-  bool settle_index(const Draft& draft);
+  /// git's index must match the commit that is checked out. If `apply` changes that commit, the
+  /// draft's index is applied too. If it does not, and both sides have changed the index, as even
+  /// `git status` does, the host's is kept: an older one would undo the host's later commits.
+  /// Returns true in that last case.
+  bool choose_index(const Draft& draft);
 
-  /// Drops the changes that meet an objection, with those that cannot be made without them.
-  std::vector<UnappliedChange> withhold(const Objection& objection);
+  /// Drops each change for which there is a reason, and those that cannot be made without it.
+  std::vector<UnappliedChange> exclude(const ReasonToExclude& reason_to_exclude);
 
   /// Drops the conflicts. One among git's files keeps all of those back.
   std::vector<UnappliedChange> skip_conflicts();
 
-  /// A `git gc` in the draft has removed the objects that the draft's refs do not need. The host's
-  /// may need them, so they go only if the draft's refs simply take their place.
+  /// A `git gc` in the draft removes objects that the draft's refs do not need, but the host's refs
+  /// may. So objects are deleted only if all of the draft's git state is applied, with no conflict.
   void keep_needed_objects();
 
  private:
@@ -86,7 +87,7 @@ void DraftSelection::add_below(const std::string& path) {
   }
 }
 
-bool DraftSelection::settle_index(const Draft& draft) {
+bool DraftSelection::choose_index(const Draft& draft) {
   if (std::ranges::count(changes_, kGitIndex, &DraftChange::path) == 0) return false;
   const std::string before = RefsWithChanges(draft, {}).commit_at(kGitHead);
   const std::string after = RefsWithChanges(draft, selected_).commit_at(kGitHead);
@@ -95,7 +96,7 @@ bool DraftSelection::settle_index(const Draft& draft) {
   return keeps_commit && conflicts_.contains(kGitIndex) && selected_.erase(kGitIndex) > 0;
 }
 
-std::vector<UnappliedChange> DraftSelection::withhold(const Objection& objection) {
+std::vector<UnappliedChange> DraftSelection::exclude(const ReasonToExclude& reason_to_exclude) {
   std::vector<UnappliedChange> left;
   std::set<std::string> not_emptied;
   std::optional<UnappliedChange> unmade_folder;
@@ -103,13 +104,13 @@ std::vector<UnappliedChange> DraftSelection::withhold(const Objection& objection
     if (!contains(change.path)) continue;
     const bool has_no_folder = unmade_folder && is_within(change.path, unmade_folder->path);
     const std::optional<std::string> reason =
-        has_no_folder ? unmade_folder->reason : objection(change.path);
+        has_no_folder ? unmade_folder->reason : reason_to_exclude(change.path);
     if (!reason) continue;
     selected_.erase(change.path);
-    const UnappliedChange withheld{.path = change.path, .reason = *reason};
-    if (!has_no_folder && change.makes_folder()) unmade_folder = withheld;
-    // A new folder is no loss by itself, and sbx makes some, such as git's for hooks.
-    if (change.host.exists() || !change.draft.is_folder()) left.push_back(withheld);
+    const UnappliedChange excluded{.path = change.path, .reason = *reason};
+    if (!has_no_folder && change.makes_folder()) unmade_folder = excluded;
+    // A new, empty folder is not worth reporting. sbx itself makes some, such as .git/hooks.
+    if (change.host.exists() || !change.draft.is_folder()) left.push_back(excluded);
     for (std::string& folder : change.folders_above()) not_emptied.insert(std::move(folder));
   }
   for (const DraftChange& change : changes_) {
@@ -126,7 +127,7 @@ std::vector<UnappliedChange> DraftSelection::skip_conflicts() {
     const bool is_gits = is_git_state(path) || path == ".git";
     return git_conflicts && is_gits && !conflicts_.contains(path);
   });
-  return withhold([&](const std::string& path) -> std::optional<std::string> {
+  return exclude([&](const std::string& path) -> std::optional<std::string> {
     if (!conflicts_.contains(path)) return std::nullopt;
     return conflicts_.at(path);
   });
@@ -191,7 +192,7 @@ class ProjectWriter {
 
     // What is in the way goes first, and the deepest of that before its folder.
     for (size_t i = changes_.size(); i-- > 0;) clear(changes_[i]);
-    for (size_t i = 0; i < changes_.size(); ++i) place(i);
+    for (size_t i = 0; i < changes_.size(); ++i) install(i);
     // A folder gets its mode last, since that mode may let nothing be put in it.
     for (size_t i = changes_.size(); i-- > 0;) finish_folder(changes_[i]);
     flush_folders();
@@ -259,7 +260,7 @@ class ProjectWriter {
     changed_folders_.insert(parent_of(path));
   }
 
-  void place(size_t index) {
+  void install(size_t index) {
     const DraftChange& change = changes_[index];
     if (!change.draft.exists() || (change.draft.is_folder() && change.host.is_folder())) return;
     const std::string path = host_path(change);
@@ -328,19 +329,19 @@ void write_to_project(const Draft& draft, const std::vector<DraftChange>& change
   remove_tree(draft.staging_folder());
 }
 
-/// Among a path's accepted states: an `apply` that was cut short had found the path unrestricted.
-/// If it has made a repository since, that one's protections must not keep it from finishing.
+/// An accepted state which records that an interrupted `apply` found the path unrestricted. That
+/// `apply` may have made a repository, whose protected files must not keep the next from finishing.
 constexpr const char* kBegun = "begun";
 
 std::optional<std::string> rule_against(const std::string& path, const ApplyRequest& request,
                                         const AcceptedStates& accepted) {
   if (is_staging_name(path)) return "`apply` keeps such names for its own use";
-  const std::optional<ApplyObstacle> obstacle = request.restriction(path);
-  if (!obstacle) return std::nullopt;
+  const std::optional<ApplyRestriction> restriction = request.restriction(path);
+  if (!restriction) return std::nullopt;
   const auto states = accepted.find(path);
   const bool was_begun = states != accepted.end() && states->second.contains(kBegun);
-  if (was_begun && obstacle->protects_git) return std::nullopt;
-  return obstacle->rule;
+  if (was_begun && restriction->protects_git) return std::nullopt;
+  return restriction->rule;
 }
 
 /// The commit that the host has, for each of its branches that a conflicting change overwrites.
@@ -380,7 +381,7 @@ AcceptedStates accept_states(const std::vector<DraftChange>& changes,
   return accepted;
 }
 
-/// Lets the project's own files show again where the draft has nothing left to add.
+/// Removes the applied changes from the draft, so that later runs see the project's own files.
 void forget_applied(const Draft& draft, const std::vector<DraftChange>& changes,
                     const std::set<std::string>& applied) {
   std::set<std::string> still_needed;
@@ -392,7 +393,7 @@ void forget_applied(const Draft& draft, const std::vector<DraftChange>& changes,
   for (const DraftChange& change : changes) {
     if (!applied.contains(change.path) || still_needed.contains(change.path)) continue;
     if (!forgotten.empty() && is_within(change.path, forgotten)) continue;
-    // There, a name that the draft does not have counts as deleted.
+    // In such a folder, a name that the draft does not have counts as deleted, so it must stay.
     if (lies_in_replaced_folder(draft.upper_folder(), change.path)) continue;
     draft.forget(change.path);
     forgotten = change.path;
@@ -410,8 +411,8 @@ ApplyOutcome apply_draft(const Draft& draft, const ApplyRequest& request) {
   const bool wants_all = selected.size() == changes.size();
 
   ApplyOutcome outcome;
-  outcome.kept_hosts_index = selection.settle_index(draft);
-  outcome.restricted = selection.withhold(
+  outcome.kept_hosts_index = selection.choose_index(draft);
+  outcome.restricted = selection.exclude(
       [&](const std::string& path) { return rule_against(path, request, accepted); });
   if (request.on_conflict == OnConflict::kSkip) outcome.skipped = selection.skip_conflicts();
   selection.keep_needed_objects();

@@ -20,7 +20,7 @@ struct UnappliedChange {
 using ApplyProgress = std::function<void(size_t done, size_t total)>;
 
 /// The rule that forbids writing a path.
-struct ApplyObstacle {
+struct ApplyRestriction {
   std::string rule;
   bool protects_git = false;  ///< It is sbx's own, for one of git's files.
 };
@@ -33,7 +33,7 @@ struct ApplyRequest {
   std::vector<std::string> paths;
   OnConflict on_conflict = OnConflict::kApplyNothing;
   /// The path is relative to the project.
-  std::function<std::optional<ApplyObstacle>(const std::string& path)> restriction;
+  std::function<std::optional<ApplyRestriction>(const std::string& path)> restriction;
   ApplyProgress progress;
 };
 

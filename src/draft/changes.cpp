@@ -17,7 +17,8 @@
 namespace sbx {
 namespace {
 
-/// The kernel's marks in an upper folder. A command cannot set them through the overlay.
+/// Attributes that overlayfs sets in an upper folder. A command cannot set them through the
+/// overlay.
 constexpr const char* kReplacesFolder = "user.overlay.opaque";
 constexpr const char* kCopiedUp = "user.overlay.origin";
 
@@ -68,7 +69,7 @@ bool have_same_bytes(const std::string& first_path, const std::string& second_pa
   }
 }
 
-/// A folder or a socket that a run made, or still has, to hold a missing path.
+/// A placeholder: the folder or socket that a run makes as a mount point for a missing path.
 bool is_placeholder(const std::string& path) {
   const FileStatus status = examine(path).or_empty();
   return has_placeholder_mark(status.mode, status.owner);
@@ -146,8 +147,8 @@ class Comparison {
     // A deletion is a device in the upper folder. Other special files are dropped, so they too
     // leave nothing at their path.
     if (entry.draft.kind == FileKind::kOther) entry.draft = {};
-    const bool only_holds = entry.draft.is_folder() && is_placeholder(upper_path);
-    if (only_holds) entry.draft.mode = entry.host.is_folder() ? entry.host.mode : 0755;
+    const bool is_placeholder_folder = entry.draft.is_folder() && is_placeholder(upper_path);
+    if (is_placeholder_folder) entry.draft.mode = entry.host.is_folder() ? entry.host.mode : 0755;
     // Removing another run's placeholder would lift its rule.
     if (!entry.draft.exists() && entry.host.exists() && is_placeholder(host_path)) return;
 
@@ -161,7 +162,7 @@ class Comparison {
     }
     if (entry.host.is_folder() || entry.draft.is_folder()) compare_contents(entry, lower);
     const bool stayed_empty = changes_.size() == before + 1 && changes_.back().path == entry.path;
-    if (only_holds && stayed_empty) changes_.pop_back();
+    if (is_placeholder_folder && stayed_empty) changes_.pop_back();
   }
 
   static bool differs(const DraftChange& entry, const std::string& host_path,

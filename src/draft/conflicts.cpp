@@ -17,7 +17,7 @@ bool is_after(std::int64_t time, std::int64_t started) {
 /// A file's size and mtime, which a rename keeps.
 using SizeAndTime = std::pair<std::int64_t, std::int64_t>;
 
-SizeAndTime likeness(const FileState& file) { return {file.size, file.modified}; }
+SizeAndTime size_and_time(const FileState& file) { return {file.size, file.modified}; }
 
 std::string change_on_host(const std::string& path) {
   if (path != kGitIndex) return "changed on the host";
@@ -34,9 +34,9 @@ std::string conflict_at(const DraftChange& change, std::int64_t started,
   }
   // git touches an object that it would write again, and `git gc` removes one that it has packed.
   if (is_git_object(change.path)) return "";
-  // A file that is gone has no ctime, but its folder has. A copy with nothing under it is either
-  // of a file that the host has deleted, or one that the draft has renamed.
-  const bool was_renamed = replaced.contains(likeness(change.draft));
+  // The draft has a copied-up file that the host lacks. Either the host has deleted the original,
+  // which changes its folder's ctime, or the draft has renamed the copy.
+  const bool was_renamed = replaced.contains(size_and_time(change.draft));
   const bool was_deleted =
       change.began_as_copy && !was_renamed && is_after(change.folder_changed, started);
   return was_deleted ? "deleted on the host, or renamed in the draft" : "";
@@ -73,7 +73,7 @@ Conflicts find_conflicts(const Draft& draft, const std::vector<DraftChange>& cha
   std::set<SizeAndTime> replaced;
   std::set<std::string> paths;
   for (const DraftChange& change : changes) {
-    if (change.host.kind == FileKind::kFile) replaced.insert(likeness(change.host));
+    if (change.host.kind == FileKind::kFile) replaced.insert(size_and_time(change.host));
     if (is_git_state(change.path)) paths.insert(change.path);
   }
   const RefsWithChanges drafts_refs(draft, std::move(paths));

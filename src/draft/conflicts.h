@@ -17,8 +17,8 @@ using Conflicts = std::map<std::string, std::string>;
 Conflicts find_conflicts(const Draft& draft, const std::vector<DraftChange>& changes,
                          const AcceptedStates& accepted);
 
-/// A state as AcceptedStates holds it. It leaves out all that `apply` changes in passing: the
-/// ctime of a file's other hard links, and everything about a folder.
+/// A file's state as a short text, for AcceptedStates. It leaves out what `apply` changes as a side
+/// effect: the ctime of a file's other hard links, and everything about a folder.
 std::string state_stamp(const FileState& state);
 
 }  // namespace sbx

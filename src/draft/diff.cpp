@@ -143,8 +143,7 @@ const char* change_word(ChangeKind kind) {
   return kind == ChangeKind::kDeleted ? "deleted" : "modified";
 }
 
-/// The changes that say something: a folder that is added or deleted is left out if it has
-/// contents.
+/// The changes worth listing: a folder that is added or deleted is left out if it has contents.
 std::vector<ReviewedChange> review(const std::vector<DraftChange>& changes,
                                    const std::string& project) {
   const std::vector<std::string> bare_repositories = new_bare_repositories(changes);
@@ -235,7 +234,7 @@ std::string diff_section(const std::string& title, const std::string& lines, con
 }
 
 /// "" for what is not a file, and nothing for a file that is not text to show.
-std::optional<std::string> text_at(const std::string& path, const FileState& state) {
+std::optional<std::string> text_to_diff(const std::string& path, const FileState& state) {
   if (state.kind != FileKind::kFile) return "";
   if (static_cast<size_t>(state.size) > kLargestText) return std::nullopt;
   std::string text = read_all(open_regular(path).get(), kLargestText);
@@ -269,9 +268,9 @@ std::string coloured_line(const std::string& line, const Style& style) {
 
 std::string file_diff(const Draft& draft, const DraftChange& change, const Style& style) {
   const std::string host_path = join_path(draft.project(), change.path);
-  const std::optional<std::string> before = text_at(host_path, change.host);
+  const std::optional<std::string> before = text_to_diff(host_path, change.host);
   const std::optional<std::string> after =
-      text_at(join_path(draft.upper_folder(), change.path), change.draft);
+      text_to_diff(join_path(draft.upper_folder(), change.path), change.draft);
   if (!before || !after) return "Binary or large file " + printable(change.path) + " differs\n";
   if (*before == *after) return "";
 

@@ -20,7 +20,7 @@ namespace {
 constexpr const char* kRecord = "draft.json";
 constexpr const char* kAccepted = "accepted.json";
 constexpr const char* kLock = "lock";
-/// What is on its way out is first renamed to this, which takes it out of the draft in one step.
+/// What is to be removed is first renamed to this, which takes it out of the draft in one step.
 constexpr const char* kTrash = "trash";
 constexpr std::string_view kStagingPrefix = ".sbx-apply-";
 constexpr size_t kLongestName = 64;
@@ -69,7 +69,7 @@ Draft Draft::start(const Store& store, const std::string& project, const std::st
   const bool is_empty = list_folder(draft.upper_folder()).or_empty().empty();
   if (!is_empty || examine(draft.file(kRecord)).if_present()) draft.read();
   if (is_empty) {
-    // With no change in it, nothing rests on what the project held before now.
+    // A draft without changes starts afresh, so that the host's edits until now are no conflicts.
     draft.project_ = project;
     draft.started_ = now();
     draft.runs_.clear();

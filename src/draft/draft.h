@@ -21,10 +21,11 @@ struct DraftRun {
   bool operator==(const DraftRun&) const = default;
 };
 
-/// For each path, the states of the host's file that `apply` has passed or has itself made.
+/// For each path, the states of the host's file that are no conflict: an earlier `apply` has seen
+/// them or made them. See state_stamp.
 using AcceptedStates = std::map<std::string, std::set<std::string>>;
 
-/// The writes that runs have made to one project, kept in the store in place of the project.
+/// The writes that runs have made to one project, kept in the store until the user applies them.
 ///
 /// Its folder, drafts/PROJECT/NAME, holds an overlay's upper and work folders, a record and a lock.
 /// Commands have written all that is in the upper folder, so that is hostile input.
@@ -40,7 +41,8 @@ class Draft {
   static void check_name(const std::string& name);
 
   void read();
-  /// For removing it. One of a newer version is still refused.
+  /// As read, but accepts a damaged record, so that the draft can be discarded. One from a newer
+  /// sbx is still refused.
   void read_unless_damaged();
   /// Throws if a run or another command has the draft.
   void lock();

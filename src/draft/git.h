@@ -5,8 +5,9 @@
 
 #include "draft/draft.h"
 
-// What `apply` knows of the project's .git. Its files only make sense together, so to settle them
-// one by one could undo a commit or break the repository. Paths are relative to the project.
+// What `apply` knows of the project's .git. Its files only make sense together: applying some
+// without the others could undo a commit or break the repository. Paths are relative to the
+// project.
 namespace sbx {
 
 inline constexpr const char* kGitHead = ".git/HEAD";

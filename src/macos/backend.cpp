@@ -24,7 +24,7 @@
 namespace sbx::seatbelt {
 namespace {
 
-/// A folder has the id of its run's first process for a name, which says whether that run is over.
+/// Each temp folder is named after its run's PID, which shows whether that run has ended.
 void sweep_temp_folders(const RealPath& own) {
   for (const std::string& name : list_folder(own.parent()).best_effort()) {
     if (name.size() > 9 || name.find_first_not_of("0123456789") != std::string::npos) continue;

@@ -9,8 +9,8 @@
 
 namespace sbx::seatbelt {
 
-/// What only a Mac has. The rest also builds on Linux, where the tests give stand-ins for these.
-/// The defaults stand in for a Mac in a dry run.
+/// What only a Mac has. The rest of this folder also builds on Linux, where the tests pass fakes
+/// for these. A dry run uses the defaults.
 struct MacosHost {
   std::string sandbox_exec = "/usr/bin/sandbox-exec";
   std::string log_program = "/usr/bin/log";

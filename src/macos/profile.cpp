@@ -43,7 +43,7 @@ const std::string_view kBase = R"sbpl(
   (global-name "com.apple.PowerManagement.control"))
 )sbpl";
 
-/// What stands after the grants, so that no grant on "/" opens the devices.
+/// Comes after the grants, so that no grant on "/" opens the devices.
 const std::string_view kDevices = R"sbpl(
 ; Devices: no disk, and no terminal but the caller's and those that the command makes.
 (deny file-read* file-read-metadata file-write* file-write-create file-write-unlink
@@ -86,7 +86,7 @@ const std::string_view kTrust =
     R"sbpl((allow mach-lookup (global-name "com.apple.TrustEvaluationAgent"))
 )sbpl";
 
-/// Ways around the file rules, closed after every allow.
+/// Ancestors around the file rules, closed after every allow.
 const std::string_view kLastDenies = R"sbpl(
 ; Cloning a folder is checked once, and would copy the denied files in it.
 (deny file-clone (vnode-type DIRECTORY))
@@ -210,7 +210,7 @@ class Writer {
     write_own_files();
     write_mktemp_names();
     close_stores_again();
-    write_ways(Ways::kThroughHidden);
+    write_ancestors(Ancestors::kInHiddenFolders);
     write_network();
     write_additions();
     write_restrictions(Restriction::Kind::kDenyWrite, kWrite + named_in_extra_rules("file-write-"));
@@ -218,14 +218,14 @@ class Writer {
                                                      " network-outbound" +
                                                      named_in_extra_rules("file-read-") +
                                                      named_in_extra_rules("file-write-"));
-    write_ways(Ways::kThroughDenied);
+    write_ancestors(Ancestors::kInDeniedFolders);
     write_pins();
     text_ += kLastDenies;
     return std::move(text_);
   }
 
  private:
-  enum class Ways { kThroughHidden, kThroughDenied };
+  enum class Ancestors { kInHiddenFolders, kInDeniedFolders };
 
   /// A rule with no filter would apply to everything, so an empty list gives none.
   void rule(const std::string& action, const std::string& operations, const Filters& filters) {
@@ -237,8 +237,8 @@ class Writer {
   void explain(const std::string& why) { text_ += "\n" + comment(why); }
 
   void write_grant(Access access, const std::vector<Pattern>& patterns) {
-    const Filters fewer = pattern_filters(patterns, Leaning::kMatchLess);
-    const Filters more = pattern_filters(patterns, Leaning::kMatchMore);
+    const Filters fewer = pattern_filters(patterns, Bias::kMatchLess);
+    const Filters more = pattern_filters(patterns, Bias::kMatchMore);
     if (access == Access::kHidden) {
       rule("deny", kRead, more);
     } else {
@@ -251,8 +251,9 @@ class Writer {
     }
   }
 
-  /// A wildcard's rule stands at the least depth at which it can match, before the plain grants
-  /// there. It is for later files: what it matches now has a plain grant of its own.
+  /// A wildcard's rule goes at the least depth at which it can match, before the plain grants of
+  /// that depth. It serves files that appear later: each present match has a plain grant of its
+  /// own.
   void write_grants(const std::function<bool(const std::string& path)>& is_wanted) {
     std::multimap<size_t, std::function<void()>> by_depth;
     for (const GrantPattern& grant : plan_.grant_patterns) {
@@ -297,7 +298,7 @@ class Writer {
     write_grants([&](const std::string& path) { return path.starts_with(start); });
   }
 
-  /// A wildcard may match deeper than a store lies. Only a grant that names a folder in it counts.
+  /// A grant with a wildcard could reopen the store, so the store's rules are repeated after it.
   void close_stores_again() {
     for (const Grant* grant : plan_.access.grants()) {
       const bool is_store = grant->rule && grant->rule->kind == Rule::Kind::kStore;
@@ -306,14 +307,14 @@ class Writer {
     }
   }
 
-  /// Programs examine every folder and link on the way to a file. Those in a denied folder, which
-  /// lead to an exception, can only be opened again after the denies.
-  void write_ways(Ways ways) {
-    const bool in_denied_folders = ways == Ways::kThroughDenied;
-    PathSet steps;
+  /// Programs stat each ancestor of a file that they open, so that is allowed. Ancestors in a
+  /// denied folder, which lead to an exception, must be allowed after the denies.
+  void write_ancestors(Ancestors which) {
+    const bool in_denied_folders = which == Ancestors::kInDeniedFolders;
+    PathSet ancestors;
     const auto add_folders_above = [&](const RealPath& path) {
       RealPath folder = path.parent();
-      while (steps.insert(folder).second) folder = folder.parent();
+      while (ancestors.insert(folder).second) folder = folder.parent();
     };
     for (const auto& [path, place] : plan_.places) {
       if (plan_.access.verdict(path).read()) add_folders_above(path);
@@ -321,15 +322,15 @@ class Writer {
     add_folders_above(plan_.temp_folder);
     for (const auto& [path, text] : plan_.links) {
       add_folders_above(path);
-      steps.insert(path);
+      ancestors.insert(path);
     }
     Filters filters;
-    for (const RealPath& step : steps) {
-      const Verdict verdict = plan_.access.verdict(step);
-      const bool closed = !verdict.read() || step == plan_.temp_folder.parent();
+    for (const RealPath& ancestor : ancestors) {
+      const Verdict verdict = plan_.access.verdict(ancestor);
+      const bool closed = !verdict.read() || ancestor == plan_.temp_folder.parent();
       if (closed && (verdict.deny != nullptr) == in_denied_folders &&
-          !(in_denied_folders && plan_.links.contains(step))) {
-        append(filters, path_filters("literal", step));
+          !(in_denied_folders && plan_.links.contains(ancestor))) {
+        append(filters, path_filters("literal", ancestor));
       }
     }
     if (!filters.empty()) explain("The way to what is readable can be crossed, but not listed.");
@@ -406,7 +407,7 @@ class Writer {
                    });
       if (cancelling.empty()) {
         explain(describe(all[id].rule));
-        rule("deny", operations, pattern_filters(all[id].patterns, Leaning::kMatchMore));
+        rule("deny", operations, pattern_filters(all[id].patterns, Bias::kMatchMore));
       } else {
         groups[{all[id].any_depth, cancelling}].push_back(id);
       }
@@ -433,7 +434,7 @@ class Writer {
       Filters filters;
       for (const size_t id : entries) {
         filters.push_back("; " + printable(describe(all[id].rule)));
-        append(filters, pattern_filters(all[id].patterns, Leaning::kMatchMore, extent));
+        append(filters, pattern_filters(all[id].patterns, Bias::kMatchMore, extent));
       }
       return filters;
     };
@@ -444,7 +445,7 @@ class Writer {
         if (all[id].any_depth && !any_depth) continue;
         filter += "\n    ; " + printable(describe(all[id].rule));
         const Extent extent = all[id].any_depth ? *any_depth : Extent::kMatchAndBelow;
-        Filters spared = pattern_filters(all[id].patterns, Leaning::kMatchLess, extent);
+        Filters spared = pattern_filters(all[id].patterns, Bias::kMatchLess, extent);
         for (const Pattern& pattern : all[id].patterns) {
           if (pattern.tail.empty()) append(spared, path_filters("literal", pattern.base));
         }
@@ -471,7 +472,8 @@ class Writer {
     if (!folders.empty()) write(folders, std::nullopt);
   }
 
-  /// Rules go by name, so whatever could carry a file away from its rule keeps its name.
+  /// Seatbelt's rules match paths, so renaming an ancestor would move a file out from under its
+  /// rule. Such folders cannot be removed or renamed, and missing ones cannot be created.
   void write_pins() {
     PathSet fixed{plan_.temp_folder};
     for (const auto& [path, kind] : plan_.pinned) fixed.insert(path);
@@ -510,7 +512,7 @@ std::string profile_for(const Plan& plan, const RunDetails& run) {
   return profile;
 }
 
-std::string marking_profile(const std::string& log_tag) {
+std::string marker_profile(const std::string& log_tag) {
   return "(version 1)(allow default)(deny file-write* (regex " +
          sbpl_string("/" + log_tag + "-[0-9]+$") + ")" + tagged(log_tag) + ")";
 }

@@ -17,6 +17,6 @@ struct RunDetails {
 std::string profile_for(const Plan& plan, const RunDetails& run);
 
 /// Denies only the making of files named LOG_TAG-NUMBER, and tags those denials.
-std::string marking_profile(const std::string& log_tag);
+std::string marker_profile(const std::string& log_tag);
 
 }  // namespace sbx::seatbelt

@@ -39,7 +39,7 @@ SbplToken first_token(std::string_view rest) {
 constexpr size_t kLongestString = 1000;
 constexpr size_t kLongestRegex = 900;
 /// One character that is not printable ASCII, or one byte of it.
-constexpr const char* kOther = "[^ -~]";
+constexpr const char* kNotAscii = "[^ -~]";
 
 std::string escaped(char letter) {
   const bool special = std::string_view("^$.*+?|()[]{}\\").find(letter) != std::string_view::npos;
@@ -51,23 +51,23 @@ char other_case(char letter) {
                                                                : letter;
 }
 
-std::string text_regex(std::string_view text, Leaning leaning) {
+std::string text_regex(std::string_view text, Bias bias) {
   std::string regex;
   for (const char letter : text) {
-    const bool folds = leaning == Leaning::kMatchMore && other_case(letter) != letter;
+    const bool folds = bias == Bias::kMatchMore && other_case(letter) != letter;
     regex += folds ? std::string{'[', letter, other_case(letter), ']'} : escaped(letter);
   }
   return regex;
 }
 
-std::string any_of(const std::vector<std::string>& choices) {
-  return choices.size() == 1 ? choices[0] : "(" + join(choices, "|") + ")";
+std::string any_of(const std::vector<std::string>& alternatives) {
+  return alternatives.size() == 1 ? alternatives[0] : "(" + join(alternatives, "|") + ")";
 }
 
 /// Spelled out one character at a time, since little of the syntax inside brackets is certain.
-std::string class_regex(const Glob::Token& token, Leaning leaning) {
-  const std::string other = leaning == Leaning::kMatchMore ? std::string(kOther) + "+" : kOther;
-  if (token.ranges.empty()) return leaning == Leaning::kMatchMore ? "([^/]|" + other + ")" : "[^/]";
+std::string class_regex(const Glob::Token& token, Bias bias) {
+  const std::string other = bias == Bias::kMatchMore ? std::string(kNotAscii) + "+" : kNotAscii;
+  if (token.ranges.empty()) return bias == Bias::kMatchMore ? "([^/]|" + other + ")" : "[^/]";
   const auto matches = [&](char letter) {
     const auto code = static_cast<char32_t>(letter);
     return token.negated != std::any_of(token.ranges.begin(), token.ranges.end(), [&](auto range) {
@@ -75,46 +75,45 @@ std::string class_regex(const Glob::Token& token, Leaning leaning) {
            });
   };
   std::string plain;
-  std::vector<std::string> choices;
+  std::vector<std::string> alternatives;
   for (char letter = ' '; letter <= '~'; ++letter) {
-    const bool by_case =
-        leaning == Leaning::kMatchMore && !token.negated && matches(other_case(letter));
+    const bool by_case = bias == Bias::kMatchMore && !token.negated && matches(other_case(letter));
     if (letter == '/' || !(matches(letter) || by_case)) continue;
     const bool is_safe = std::string_view("[]\\^-").find(letter) == std::string_view::npos;
     if (is_safe) {
       plain.push_back(letter);
     } else {
-      choices.push_back(escaped(letter));
+      alternatives.push_back(escaped(letter));
     }
   }
-  if (!plain.empty()) choices.push_back("[" + plain + "]");
+  if (!plain.empty()) alternatives.push_back("[" + plain + "]");
   const bool lists_others = std::any_of(token.ranges.begin(), token.ranges.end(),
                                         [](auto range) { return range.second > '~'; });
-  if (leaning == Leaning::kMatchMore ? token.negated || lists_others
-                                     : token.negated && !lists_others) {
-    choices.push_back(other);
+  if (bias == Bias::kMatchMore ? token.negated || lists_others : token.negated && !lists_others) {
+    alternatives.push_back(other);
   }
-  return choices.empty() ? "///" : any_of(choices);  // No path has three slashes in a row.
+  return alternatives.empty() ? "///"
+                              : any_of(alternatives);  // No path has three slashes in a row.
 }
 
-std::string name_regex(const Glob& glob, Leaning leaning) {
+std::string name_regex(const Glob& glob, Bias bias) {
   std::string regex;
   for (const Glob::Token& token : glob.tokens()) {
-    if (token.kind == Glob::Token::Kind::kText) regex += text_regex(token.text, leaning);
-    if (token.kind == Glob::Token::Kind::kClass) regex += class_regex(token, leaning);
+    if (token.kind == Glob::Token::Kind::kText) regex += text_regex(token.text, bias);
+    if (token.kind == Glob::Token::Kind::kClass) regex += class_regex(token, bias);
     if (token.kind == Glob::Token::Kind::kAnyRun)
       regex += glob.tokens().size() == 1 ? "[^/]+" : "[^/]*";
   }
-  return glob.covers_spelling() ? any_of({regex, text_regex(glob.spelling(), leaning)}) : regex;
+  return glob.covers_spelling() ? any_of({regex, text_regex(glob.spelling(), bias)}) : regex;
 }
 
 /// Up to, and with, the slash before the last name. The base's names are only counted.
 std::string regex_before_last_name(const std::string& base, const std::vector<Glob>& tail,
-                                   Leaning leaning) {
+                                   Bias bias) {
   std::string regex = "^";
   for (size_t count = split(base, "/").size(); count > 0; --count) regex += "/[^/]+";
   for (size_t i = 0; i + 1 < tail.size(); ++i) {
-    regex += tail[i].is_any_depth() ? "(/[^/]+)*" : "/" + name_regex(tail[i], leaning);
+    regex += tail[i].is_any_depth() ? "(/[^/]+)*" : "/" + name_regex(tail[i], bias);
   }
   return regex + "/";
 }
@@ -173,7 +172,7 @@ std::vector<std::string> path_filters(std::string_view kind, const std::string& 
   return filters;
 }
 
-std::vector<std::string> pattern_filters(const std::vector<Pattern>& patterns, Leaning leaning,
+std::vector<std::string> pattern_filters(const std::vector<Pattern>& patterns, Bias bias,
                                          Extent extent) {
   const std::string end = extent == Extent::kOnlyBelow ? "/" : "(/|$)";
   std::vector<std::string> filters;
@@ -189,8 +188,8 @@ std::vector<std::string> pattern_filters(const std::vector<Pattern>& patterns, L
                                     sbpl_string(base) + ")))");
         continue;
       }
-      const std::string start = regex_before_last_name(base, pattern.tail, leaning);
-      const std::string last = name_regex(pattern.tail.back(), leaning);
+      const std::string start = regex_before_last_name(base, pattern.tail, bias);
+      const std::string last = name_regex(pattern.tail.back(), bias);
       auto& batch = batches[{base, start}];
       const auto size_with = [&](const std::vector<std::string>& names) {
         const std::string regex = start + join(names, "|") + "(|)" + last + end;

@@ -34,10 +34,10 @@ Fd watch_exit(pid_t process) {
 #endif
 }
 
-/// Returns once the command has ended, by itself or because its time or an owner has. `exits`
+/// Returns once the command has ended. Ends it if the timeout passes or an owner exits. `exits`
 /// watches the command, then the owners.
-void outlast(pid_t command, const std::vector<Fd>& exits,
-             std::optional<std::chrono::milliseconds> timeout) {
+void supervise(pid_t command, const std::vector<Fd>& exits,
+               std::optional<std::chrono::milliseconds> timeout) {
   using Clock = std::chrono::steady_clock;
   auto deadline = Clock::now() + timeout.value_or(std::chrono::milliseconds(0));
   int next_signal = SIGALRM;
@@ -97,7 +97,7 @@ void start_macos_sidecar(const Plan& plan, const SidecarRequest& request, Fd lis
       std::optional<ProxyThread> serving;
       if (proxy) serving.emplace(*proxy, warnings);
       launcher.send_ready();
-      outlast(command, exits, supervision.time_left);
+      supervise(command, exits, supervision.time_left);
       if (serving) serving->stop();
       if (request.report) request.report(refusals.sorted());
       _exit(0);  // The proxy's thread may still be using what is in scope here.

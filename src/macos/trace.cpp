@@ -77,23 +77,23 @@ class SeatbeltLog {
   void follow_until_readable(int fd);
 
   /// The last line that was no denial.
-  [[nodiscard]] const std::string& last_complaint() const { return last_complaint_; }
+  [[nodiscard]] const std::string& last_other_line() const { return last_other_line_; }
 
  private:
   bool read_some();
 
   std::string tag_;
-  std::string mark_;
+  std::string marker_prefix_;
   Listener listener_;
   Fd helper_;
   std::string unfinished_line_;
-  std::string last_complaint_;
-  int marks_asked_ = 0;
-  int last_mark_seen_ = 0;
+  std::string last_other_line_;
+  int markers_asked_ = 0;
+  int last_marker_seen_ = 0;
 };
 
-/// Streams the log until its input closes. For each number that it reads, it is denied one file.
-/// It has a process group of its own, which ends as one.
+/// Streams the log until its input closes. For each number that it reads, it causes a marker: a
+/// denial on a file with that number. It has its own process group, so `kill 0` ends all of it.
 constexpr const char* kHelper = R"sh(
 { "$1" stream --style ndjson --predicate "$2"; kill 0; } &
 while read -r number; do "$3" -p "$4" -- /usr/bin/touch "$5$number" 2>/dev/null; done
@@ -103,14 +103,14 @@ kill 0
 SeatbeltLog::SeatbeltLog(const std::string& log_program, const std::string& sandbox_exec,
                          const std::string& user_temp, std::string tag, Listener listener)
     : tag_(std::move(tag)),
-      mark_(join_path(Resolver().resolve(user_temp).path, tag_ + "-")),
+      marker_prefix_(join_path(Resolver().resolve(user_temp).path, tag_ + "-")),
       listener_(std::move(listener)) {
   const std::vector<std::string> words{
-      "sh",         "-c",
-      kHelper,      "sh",
-      log_program,  R"(sender == "Sandbox" AND eventMessage CONTAINS ")" + tag_ + "\"",
-      sandbox_exec, marking_profile(tag_),
-      mark_};
+      "sh",          "-c",
+      kHelper,       "sh",
+      log_program,   R"(sender == "Sandbox" AND eventMessage CONTAINS ")" + tag_ + "\"",
+      sandbox_exec,  marker_profile(tag_),
+      marker_prefix_};
   auto [own_end, helper_end] = Channel::open();
   if (checked(fork(), "start reading the system log") == 0) {
     const Channel channel = std::move(helper_end);
@@ -127,7 +127,7 @@ SeatbeltLog::SeatbeltLog(const std::string& log_program, const std::string& sand
 }
 
 bool SeatbeltLog::read_some() {
-  constexpr size_t kMostComplaint = 500;
+  constexpr size_t kLongestKept = 500;
   std::array<char, 1 << 16> bytes;
   const ssize_t size = read(helper_.get(), bytes.data(), bytes.size());
   if (size <= 0) return size < 0 && errno == EINTR;
@@ -136,9 +136,9 @@ bool SeatbeltLog::read_some() {
   for (const std::string& line : split(unfinished_line_.substr(0, whole), "\n")) {
     const std::optional<SeatbeltDenial> denial = parse_denial(line, tag_);
     if (!denial) {
-      last_complaint_ = line.substr(0, kMostComplaint);
-    } else if (const std::string& target = denial->target; target.starts_with(mark_)) {
-      std::from_chars(&target[mark_.size()], &target[target.size()], last_mark_seen_);
+      last_other_line_ = line.substr(0, kLongestKept);
+    } else if (const std::string& target = denial->target; target.starts_with(marker_prefix_)) {
+      std::from_chars(&target[marker_prefix_.size()], &target[target.size()], last_marker_seen_);
     } else {
       listener_(*denial);
     }
@@ -151,16 +151,17 @@ bool SeatbeltLog::catch_up() {
   using Clock = std::chrono::steady_clock;
   constexpr int kTries = 50;
   constexpr std::chrono::milliseconds kPause{100};
-  const int first = marks_asked_ + 1;
-  while (last_mark_seen_ < first && marks_asked_ < first + kTries) {
-    const std::string line = std::to_string(++marks_asked_) + "\n";
+  const int first = markers_asked_ + 1;
+  while (last_marker_seen_ < first && markers_asked_ < first + kTries) {
+    const std::string line = std::to_string(++markers_asked_) + "\n";
     send(helper_.get(), line.data(), line.size(), MSG_NOSIGNAL);
-    for (const auto next = Clock::now() + kPause; last_mark_seen_ < first && Clock::now() < next;) {
+    for (const auto next = Clock::now() + kPause;
+         last_marker_seen_ < first && Clock::now() < next;) {
       pollfd wait{helper_.get(), POLLIN, 0};
       if (poll(&wait, 1, kPause.count()) > 0 && !read_some()) return false;
     }
   }
-  return last_mark_seen_ >= first;
+  return last_marker_seen_ >= first;
 }
 
 void SeatbeltLog::follow_until_readable(int fd) {
@@ -266,15 +267,15 @@ void trace(const Plan& plan, const SidecarRequest& request, const MacosHost& hos
                     if (auto refusal = refusal_for(plan, denial)) refusals.add(std::move(*refusal));
                   });
   if (!log.catch_up()) {
-    throw Error("cannot read refusals from the system log: " + quote(log.last_complaint()),
+    throw Error("cannot read refusals from the system log: " + quote(log.last_other_line()),
                 "on macOS, trace needs an administrator's account, and no sandbox around it");
   }
 
   auto [from_sidecar, to_tracer] = socket_pair();
-  const auto callers_choice = std::signal(SIGCHLD, SIG_DFL);
+  const auto callers_handler = std::signal(SIGCHLD, SIG_DFL);
   const pid_t child = checked(fork(), "start the command");
   if (child == 0) {
-    std::signal(SIGCHLD, callers_choice);
+    std::signal(SIGCHLD, callers_handler);
     const int fd = to_tracer.get();
     const auto pass_on = [fd](const std::vector<Refusal>& hosts) { write_all(fd, encode(hosts)); };
     SidecarRequest own = request;
@@ -285,10 +286,10 @@ void trace(const Plan& plan, const SidecarRequest& request, const MacosHost& hos
   to_tracer.reset();
   forward_signals_to(child);
 
-  // The sidecar speaks, or hangs up, when the command has ended.
+  // The sidecar writes, or closes its end, when the command has ended.
   log.follow_until_readable(from_sidecar.get());
   decode(read_all(from_sidecar.get(), 64 << 20), refusals);
-  // Not collected, so that no forwarded signal can reach a later process of the same id.
+  // Not reaped yet, so that no forwarded signal can reach a later process with the same PID.
   siginfo_t ended{};
   checked(waitid(P_PID, static_cast<id_t>(child), &ended, WEXITED | WNOWAIT), "await the command");
   if (!log.catch_up()) {

@@ -27,8 +27,8 @@ void add_certificates(const std::string& file, std::set<std::string>& roots) {
   constexpr std::string_view kBegin = "-----BEGIN CERTIFICATE-----";
   constexpr std::string_view kEnd = "-----END CERTIFICATE-----";
   const std::string text = read_file(file, kLargestFile).best_effort();
-  // A certificate's text has no dash, so one that is cut short takes nothing along, a key least of
-  // all.
+  // Base64 has no dash, so the next dash must start the END line. A truncated certificate is thus
+  // dropped, and cannot pull in what follows it, such as a private key.
   for (size_t begin = text.find(kBegin); begin != std::string::npos;) {
     const size_t next_mark = text.find('-', begin + kBegin.size());
     if (next_mark == std::string::npos) return;

@@ -12,7 +12,7 @@ struct ssl_st;
 
 namespace sbx {
 
-// Roots are the certificates that a TLS client trusts.
+// A root here is a root CA certificate: one that a TLS client trusts.
 
 /// Each names a file of roots, for one kind of client. Most replace the system's file.
 inline constexpr std::array kRootVariables{
@@ -27,8 +27,9 @@ std::vector<std::string> named_root_sources(const Environment& environment);
 /// is taken, such as a key. One that cannot be read adds none, so less is trusted.
 std::vector<std::string> read_roots(const std::vector<std::string>& sources);
 
-/// A certificate authority for one run. Its key exists only in memory, and only that run's sandbox
-/// is told to trust it. To make one is the first use of OpenSSL, which then reads no settings.
+/// A certificate authority for one run, with which the proxy intercepts TLS to a credential's
+/// hosts. Its key exists only in memory, and only that run's sandbox is told to trust it. The
+/// constructor initialises OpenSSL, without reading any configuration file.
 class Authority {
  public:
   Authority();

@@ -10,6 +10,8 @@
 
 namespace sbx {
 
+// Secrets on the network: how HTTP and URLs encode them, and the credentials that the proxy adds.
+
 /// The user name that goes with the proxy's secret.
 inline constexpr const char* kProxyUser = "sbx";
 
@@ -21,7 +23,7 @@ std::string basic_authorization(std::string_view user_and_password);
 /// The reverse. Nothing if the value is of another scheme.
 std::optional<std::string> basic_login(std::string_view authorization);
 
-/// Takes a time that depends on the length of `expected` alone.
+/// Compares in constant time: how long it takes depends only on the length of `expected`.
 bool same_secret(std::string_view given, std::string_view expected);
 
 std::string percent_encode(std::string_view text);
@@ -42,7 +44,8 @@ class Secret {
   std::string text_;
 };
 
-/// A value that stays outside the sandbox, and the text that the command has in its place.
+/// A credential's real value, which stays outside the sandbox, and its placeholder: the dummy text
+/// that the command gets instead.
 struct HeldCredential {
   std::string name;
   std::string placeholder;
@@ -55,8 +58,9 @@ struct HeldCredential {
   [[nodiscard]] std::string without_value(std::string text) const;
 };
 
-/// It has the value's prefix if that is a well-known one, since some clients check it, and nothing
-/// else of the value. It is the same in every run, since some clients save it.
+/// A placeholder starts with the value's prefix if that is a well-known one, since some clients
+/// check it, and has nothing else of the value. It is the same in every run, since some clients
+/// save it.
 std::string placeholder_for(const std::string& name, const Secret& value);
 
 }  // namespace sbx

@@ -10,7 +10,7 @@
 namespace sbx {
 namespace {
 
-constexpr size_t kNowhere = std::string_view::npos;
+constexpr size_t kNotFound = std::string_view::npos;
 
 std::optional<int> number_up_to(std::string_view text, int most) {
   int value = 0;
@@ -24,28 +24,28 @@ std::optional<int> number_up_to(std::string_view text, int most) {
 void take_port(std::string& host, HostPattern& pattern) {
   const size_t colon = host.rfind(':');
   const size_t bracket = host.find(']');
-  if (colon == kNowhere || (bracket != kNowhere ? colon < bracket : colon != host.find(':'))) {
+  if (colon == kNotFound || (bracket != kNotFound ? colon < bracket : colon != host.find(':'))) {
     return;
   }
   const std::string port = host.substr(colon + 1);
   host.resize(colon);
-  const int number = number_up_to(port, 65535).value_or(0);
+  const std::uint16_t number = parse_port(port).value_or(0);
   if (port != "*" && number == 0) {
     throw Error(quote(port) + " is not a port", "write a number from 1 to 65535, or *");
   }
   pattern.ports = port == "*" ? HostPattern::Ports::kAny : HostPattern::Ports::kOne;
-  pattern.port = static_cast<std::uint16_t>(number);
+  pattern.port = number;
 }
 
 bool take_range(std::string host, HostPattern& pattern) {
-  if (host.starts_with('[') && host.find(']') != kNowhere) {
+  if (host.starts_with('[') && host.find(']') != kNotFound) {
     host.erase(host.find(']'), 1).erase(0, 1);
   }
   const size_t slash = host.find('/');
   const std::optional<Address> address = parse_address(host.substr(0, slash));
   if (!address) return false;
-  const int width = host.find(':') == kNowhere ? 32 : 128;
-  const auto bits = slash == kNowhere ? width : number_up_to(host.substr(slash + 1), width);
+  const int width = host.find(':') == kNotFound ? 32 : 128;
+  const auto bits = slash == kNotFound ? width : number_up_to(host.substr(slash + 1), width);
   if (!bits) {
     throw Error(quote(host) + " is not a range",
                 "after the /, write a number from 0 to " + std::to_string(width));
@@ -58,9 +58,9 @@ bool take_range(std::string host, HostPattern& pattern) {
 
 Error not_a_host(std::string_view text) {
   std::string_view host = trim(text);
-  if (host.find("://") != kNowhere) host.remove_prefix(host.find("://") + 3);
+  if (host.find("://") != kNotFound) host.remove_prefix(host.find("://") + 3);
   host = host.substr(0, host.find_first_of("/?#"));
-  if (host.find('@') != kNowhere) host.remove_prefix(host.rfind('@') + 1);
+  if (host.find('@') != kNotFound) host.remove_prefix(host.rfind('@') + 1);
   std::string fix = R"(write a name, "*.name", an address or a range, with an optional :PORT)";
   if (host == "*") {
     fix = R"(for every host, set mode = "host")";
@@ -104,7 +104,7 @@ std::optional<std::string> normalise_name(std::string_view text) {
   std::string name = lowercase(text);
   const std::vector<std::string> labels = split(name, ".");
   if (labels.empty() || name.size() > kLongestName || join(labels, ".") != name ||
-      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") != kNowhere) {
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") != kNotFound) {
     return std::nullopt;
   }
   for (const std::string& label : labels) {
@@ -112,14 +112,14 @@ std::optional<std::string> normalise_name(std::string_view text) {
   }
   const std::string& last = labels.back();
   const bool numeric = last.starts_with("0x")
-                           ? last.find_first_not_of("0123456789abcdef", 2) == kNowhere
-                           : last.find_first_not_of("0123456789") == kNowhere;
+                           ? last.find_first_not_of("0123456789abcdef", 2) == kNotFound
+                           : last.find_first_not_of("0123456789") == kNotFound;
   if (numeric) return std::nullopt;
   return name;
 }
 
 HostPattern parse_host_pattern(std::string_view text) {
-  if (text.find("://") != kNowhere) throw not_a_host(text);
+  if (text.find("://") != kNotFound) throw not_a_host(text);
   HostPattern pattern;
   std::string host(text);
   take_port(host, pattern);
@@ -138,7 +138,7 @@ bool is_dialled_inside(std::string_view host) {
   return host == "0.0.0.0" || std::ranges::count(kLoopbackHosts, host) > 0;
 }
 
-bool is_same_place(const Destination& one, const Destination& other) {
+bool is_same_server(const Destination& one, const Destination& other) {
   const auto is_loopback_host = [](const std::string& host) {
     return std::ranges::count(kLoopbackHosts, host) > 0;
   };
@@ -152,7 +152,7 @@ Destination destination_at(const Address& address, std::uint16_t port) {
 
 std::optional<Destination> parse_destination(std::string_view host, std::uint16_t port) {
   if (port == 0) return std::nullopt;
-  if (host.starts_with('[') && host.ends_with(']') && host.find(':') != std::string_view::npos) {
+  if (host.starts_with('[') && host.ends_with(']') && host.find(':') != kNotFound) {
     host = host.substr(1, host.size() - 2);
   }
   if (const auto address = parse_address(host)) return destination_at(*address, port);
@@ -162,19 +162,18 @@ std::optional<Destination> parse_destination(std::string_view host, std::uint16_
 
 std::optional<Destination> parse_host_and_port(std::string_view text, std::uint16_t default_port) {
   const size_t colon = text.find(':', text.starts_with('[') ? text.find(']') : 0);
-  if (colon == std::string_view::npos) return parse_destination(text, default_port);
+  if (colon == kNotFound) return parse_destination(text, default_port);
   return parse_destination(text.substr(0, colon), parse_port(text.substr(colon + 1)).value_or(0));
 }
 
 std::optional<std::uint16_t> parse_port(std::string_view text) {
-  std::uint16_t port = 0;
-  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), port);
-  if (failure != std::errc() || end != text.data() + text.size() || port == 0) return std::nullopt;
-  return port;
+  const int port = number_up_to(text, 65535).value_or(0);
+  if (port == 0) return std::nullopt;
+  return static_cast<std::uint16_t>(port);
 }
 
 std::string to_string(const Destination& destination) {
-  const bool is_ipv6 = destination.host.find(':') != std::string::npos;
+  const bool is_ipv6 = destination.host.find(':') != kNotFound;
   const std::string host = is_ipv6 ? "[" + destination.host + "]" : destination.host;
   return host + ":" + std::to_string(destination.port);
 }
@@ -194,7 +193,7 @@ std::vector<Address> HostsFile::addresses_of(const std::string& name) const {
   const std::string_view hosts = text_;
   std::vector<Address> addresses;
   // A block list can make the file huge, so only the lines that hold the name are parsed.
-  for (size_t found = hosts.find(name); found != std::string::npos;) {
+  for (size_t found = hosts.find(name); found != kNotFound;) {
     const size_t start = hosts.rfind('\n', found) + 1;
     const size_t end = hosts.find('\n', found);
     const std::string_view line = hosts.substr(start, end - start);

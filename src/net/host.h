@@ -11,6 +11,8 @@
 
 namespace sbx {
 
+// Hosts: their names, the patterns that a policy lists, and the destinations that clients ask for.
+
 /// Lower case, with no final dot. Nothing if `text` is not a DNS name, or if some resolver would
 /// read it as an address.
 std::optional<std::string> normalise_name(std::string_view text);
@@ -29,7 +31,8 @@ struct HostPattern {
 
   [[nodiscard]] bool covers(const std::string& normalised_name) const;
   [[nodiscard]] bool contains(const Address& address) const;
-  /// With no port stated, an entry allows the web's two, and denies all.
+  /// An entry without a port allows 80 and 443 in network.allow, and denies every port in
+  /// network.deny.
   [[nodiscard]] bool allows_port(std::uint16_t number) const;
   [[nodiscard]] bool denies_port(std::uint16_t number) const;
 };
@@ -54,11 +57,11 @@ struct Destination {
 /// The usual names of the loopback.
 inline constexpr std::array kLoopbackHosts{"localhost", "127.0.0.1", "::1"};
 
-/// Whether clients take `host` past the proxy, to the sandbox's own loopback.
+/// Whether clients bypass the proxy for `host`, and so reach the sandbox's own loopback.
 bool is_dialled_inside(std::string_view host);
 
 /// Whether the two are equal, or differ only in the name that they give the loopback.
-bool is_same_place(const Destination& one, const Destination& other);
+bool is_same_server(const Destination& one, const Destination& other);
 
 Destination destination_at(const Address& address, std::uint16_t port);
 

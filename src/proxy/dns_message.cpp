@@ -44,7 +44,8 @@ std::string big_endian(size_t number, int width) {
   return bytes;
 }
 
-/// Nothing if it is malformed. A pointer is, since no name comes before this one.
+/// Nothing if it is malformed. A compression pointer counts as malformed, since there is no earlier
+/// name for it to point to.
 std::optional<Question> read_question(ByteReader& reader) {
   std::string text;
   bool has_dot_in_label = false;
@@ -84,7 +85,7 @@ std::string encode(std::string_view id, size_t query_flags, const Reply& reply) 
 }
 
 /// `body` starts with one question. What follows that, such as EDNS options, is ignored.
-Reply answer(std::string_view body, const Directory& directory) {
+Reply answer(std::string_view body, const AddressLookup& look_up) {
   ByteReader reader(body);
   const std::optional<Question> question = read_question(reader);
   if (!question) return {.result = Result::kMalformed};
@@ -92,7 +93,7 @@ Reply answer(std::string_view body, const Directory& directory) {
   Reply reply{.result = Result::kNoSuchName,
               .question = body.substr(0, body.size() - reader.left())};
   if (!question->name) return reply;
-  for (const Address& address : directory(*question->name, question->type)) {
+  for (const Address& address : look_up(*question->name, question->type)) {
     reply.result = Result::kFound;
     const RecordType type = is_ipv4(address) ? RecordType::kIpv4 : RecordType::kIpv6;
     if (type == question->type && reply.addresses.size() < kMostRecords) {
@@ -104,7 +105,7 @@ Reply answer(std::string_view body, const Directory& directory) {
 
 }  // namespace
 
-std::optional<std::string> reply_to(std::string_view message, const Directory& directory) {
+std::optional<std::string> reply_to(std::string_view message, const AddressLookup& look_up) {
   if (message.size() < kHeaderSize) return std::nullopt;
   ByteReader header(message);
   const std::string_view id = header.bytes(2);
@@ -114,7 +115,7 @@ std::optional<std::string> reply_to(std::string_view message, const Directory& d
   if ((flags & kIsReply) != 0) return std::nullopt;
   if ((flags & kOperation) != 0) return encode(id, flags, {.result = Result::kUnsupported});
   if (questions != 1) return encode(id, flags, {.result = Result::kMalformed});
-  return encode(id, flags, answer(message.substr(kHeaderSize), directory));
+  return encode(id, flags, answer(message.substr(kHeaderSize), look_up));
 }
 
 std::optional<std::string> take_framed(std::string& input) {

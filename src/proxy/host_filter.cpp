@@ -6,14 +6,14 @@
 namespace sbx {
 namespace {
 
-constexpr Address kFirstStandIn{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xFF, 0xFF, 198, 19, 128, 0};
-constexpr int kStandInPrefixBits = kIpv4PrefixBits + 18;
-static_assert(StandIns::kCapacity == 1 << (128 - kStandInPrefixBits));
+constexpr Address kFirstFakeAddress{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xFF, 0xFF, 198, 19, 128, 0};
+constexpr int kFakePrefixBits = kIpv4PrefixBits + 18;
+static_assert(FakeAddresses::kCapacity == 1 << (128 - kFakePrefixBits));
 
-Address nth_stand_in(size_t index) {
+Address nth_fake_address(size_t index) {
   // Counting starts at .1, since some programs take an address that ends in .0 for a network.
-  const size_t offset = (index + 1) % StandIns::kCapacity;
-  Address address = kFirstStandIn;
+  const size_t offset = (index + 1) % FakeAddresses::kCapacity;
+  Address address = kFirstFakeAddress;
   address[14] += offset / 256;
   address[15] += offset % 256;
   return address;
@@ -23,46 +23,46 @@ constexpr size_t kLongestQuotedHost = 300;
 
 }  // namespace
 
-bool StandIns::is_stand_in(const Address& address) {
-  return in_range(address, kFirstStandIn, kStandInPrefixBits);
+bool FakeAddresses::is_fake(const Address& address) {
+  return in_range(address, kFirstFakeAddress, kFakePrefixBits);
 }
 
-Address StandIns::address_for(const std::string& name) {
+Address FakeAddresses::address_for(const std::string& name) {
   if (const auto known = by_name_.find(name); known != by_name_.end()) {
     mark_used(known->second);
     return known->second->address;
   }
-  Address address = nth_stand_in(pairings_.size());
-  if (pairings_.size() == kCapacity) {
-    address = pairings_.front().address;
-    by_name_.erase(pairings_.front().name);
-    pairings_.pop_front();
+  Address address = nth_fake_address(entries_.size());
+  if (entries_.size() == kCapacity) {
+    address = entries_.front().address;
+    by_name_.erase(entries_.front().name);
+    entries_.pop_front();
   }
-  const auto pairing = pairings_.insert(pairings_.end(), {.name = name, .address = address});
-  by_name_[name] = pairing;
-  by_address_[address] = pairing;
+  const auto entry = entries_.insert(entries_.end(), {.name = name, .address = address});
+  by_name_[name] = entry;
+  by_address_[address] = entry;
   return address;
 }
 
-std::optional<std::string> StandIns::name_of(const Address& address) {
+std::optional<std::string> FakeAddresses::name_of(const Address& address) {
   const auto known = by_address_.find(address);
   if (known == by_address_.end()) return std::nullopt;
   mark_used(known->second);
   return known->second->name;
 }
 
-void StandIns::mark_used(Pairings::iterator pairing) {
-  pairings_.splice(pairings_.end(), pairings_, pairing);
+void FakeAddresses::mark_used(Entries::iterator entry) {
+  entries_.splice(entries_.end(), entries_, entry);
 }
 
-Gate::Gate(const ProxyConfig& config, const HostsFile& hosts)
+HostFilter::HostFilter(const ProxyConfig& config, const HostsFile& hosts)
     : config_(config), hosts_(hosts), network_(config.network) {}
 
-void Gate::allow(Setting<HostPattern> entry) { network_.allow.push_back(std::move(entry)); }
+void HostFilter::allow(Setting<HostPattern> entry) { network_.allow.push_back(std::move(entry)); }
 
-std::vector<Address> Gate::addresses_inside(const std::string& name, dns::RecordType asked) {
+std::vector<Address> HostFilter::addresses_inside(const std::string& name, dns::RecordType asked) {
   const HostVerdict verdict = decide_name(network_, name);
-  if (verdict.allowed && name != "localhost") return {stand_ins_.address_for(name)};
+  if (verdict.allowed && name != "localhost") return {fake_addresses_.address_for(name)};
 
   // The machine's names for itself lead to the sandbox's own loopback.
   std::vector<Address> own = hosts_.addresses_of(name);
@@ -76,7 +76,7 @@ std::vector<Address> Gate::addresses_inside(const std::string& name, dns::Record
   return own;
 }
 
-Attempt Gate::admit(const Target& target, const std::string& protocol) {
+Attempt HostFilter::check_host(const Target& target, const std::string& protocol) {
   if (!target.destination) {
     const Destination quoted{.host = target.text.substr(0, kLongestQuotedHost)};
     refuse({.destination = quoted, .protocol = protocol}, {.reason = "not a valid host and port"},
@@ -85,7 +85,7 @@ Attempt Gate::admit(const Target& target, const std::string& protocol) {
   Attempt attempt{.destination = *target.destination, .protocol = protocol};
   Destination& destination = attempt.destination;
   if (destination.address) {
-    if (const auto name = stand_ins_.name_of(*destination.address)) {
+    if (const auto name = fake_addresses_.name_of(*destination.address)) {
       destination = {.host = *name, .port = destination.port};
     }
   }
@@ -94,7 +94,8 @@ Attempt Gate::admit(const Target& target, const std::string& protocol) {
   return attempt;
 }
 
-std::vector<Address> Gate::admit_addresses(const Attempt& attempt, std::vector<Address> resolved) {
+std::vector<Address> HostFilter::allowed_addresses(const Attempt& attempt,
+                                                   std::vector<Address> resolved) {
   if (resolved.empty()) {
     report(attempt, decide_host(network_, attempt.destination), "");
     return {};
@@ -109,31 +110,34 @@ std::vector<Address> Gate::admit_addresses(const Attempt& attempt, std::vector<A
   return resolved;
 }
 
-void Gate::admit_every_address(const Attempt& attempt, const std::vector<Address>& resolved) {
+void HostFilter::check_every_address(const Attempt& attempt, const std::vector<Address>& resolved) {
   const Destination& destination = attempt.destination;
   for (const Address& address : resolved) {
-    // An outer sandbox's stand-in says nothing of where a name leads. That sandbox checks it.
-    if (config_.inside_sandbox && StandIns::is_stand_in(address)) continue;
+    // An outer sandbox's fake address does not show where a name leads. That sandbox checks it.
+    if (config_.inside_sandbox && FakeAddresses::is_fake(address)) continue;
     const HostVerdict verdict = decide_address(network_, destination, address);
     if (!verdict.allowed) refuse(attempt, verdict, to_string(address));
   }
   report(attempt, decide_host(network_, destination), destination.address ? destination.host : "");
 }
 
-bool Gate::may_pass_on_names(std::uint16_t port) const { return !denies_addresses(network_, port); }
+bool HostFilter::may_pass_on_names(std::uint16_t port) const {
+  return !denies_addresses(network_, port);
+}
 
-void Gate::report_closed(const Destination& tunnel, const std::string& reason) {
+void HostFilter::report_closed(const Destination& tunnel, const std::string& reason) {
   report({.destination = tunnel, .protocol = "tls"}, {.reason = reason}, "");
 }
 
-void Gate::report_withheld(const Destination& server) {
+void HostFilter::report_credential_withheld(const Destination& server) {
   report({.destination = server, .protocol = "credential"},
          {.reason = "a credential goes over plain HTTP only to loopback, so the server got the "
                     "placeholder; use https"},
          "");
 }
 
-void Gate::report(const Attempt& attempt, const HostVerdict& verdict, const std::string& address) {
+void HostFilter::report(const Attempt& attempt, const HostVerdict& verdict,
+                        const std::string& address) {
   if (!config_.on_decision) return;
   config_.on_decision({.host = attempt.destination.host,
                        .port = attempt.destination.port,
@@ -145,9 +149,10 @@ void Gate::report(const Attempt& attempt, const HostVerdict& verdict, const std:
                        .allow_entry = verdict.allow_entry});
 }
 
-void Gate::refuse(const Attempt& attempt, const HostVerdict& verdict, const std::string& address) {
+void HostFilter::refuse(const Attempt& attempt, const HostVerdict& verdict,
+                        const std::string& address) {
   report(attempt, verdict, address);
-  const Destination& place = attempt.destination;
+  const Destination& server = attempt.destination;
   const std::string& entry = verdict.allow_entry;
   std::string fix;
   if (!entry.empty()) {
@@ -156,8 +161,8 @@ void Gate::refuse(const Attempt& attempt, const HostVerdict& verdict, const std:
       fix += "; for this run only, run `sbx allow " + shell_word(entry) + "` outside the sandbox";
     }
   }
-  const std::string name = place.port == 0 ? quote(place.host) : to_string(place);
-  throw Rejection(Rejection::Kind::kForbidden, name + " is refused: " + verdict.reason, fix);
+  const std::string name = server.port == 0 ? quote(server.host) : to_string(server);
+  throw RequestError(RequestError::Kind::kForbidden, name + " is refused: " + verdict.reason, fix);
 }
 
 }  // namespace sbx

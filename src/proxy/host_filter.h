@@ -15,15 +15,16 @@
 
 namespace sbx {
 
-/// The addresses that allowed names resolve to inside a sandbox. One stands in for its name until
-/// a connection is made, and only then is the name really looked up.
+/// The addresses that allowed names resolve to inside a sandbox. When a client connects to one, the
+/// proxy turns it back into its name, and only then looks the name up. So a DNS query alone sends
+/// nothing to the network.
 ///
 /// They are 198.19.128.0/18, in the range for benchmarks, which is neither routed nor loopback.
-class StandIns {
+class FakeAddresses {
  public:
   static constexpr size_t kCapacity = 1 << 14;
 
-  static bool is_stand_in(const Address& address);
+  static bool is_fake(const Address& address);
 
   /// Once all are taken, a new name gets the address that has gone unused for longest.
   Address address_for(const std::string& name);
@@ -32,31 +33,31 @@ class StandIns {
   std::optional<std::string> name_of(const Address& address);
 
  private:
-  struct Pairing {
+  struct Entry {
     std::string name;
     Address address;
   };
-  using Pairings = std::list<Pairing>;
+  using Entries = std::list<Entry>;
 
-  void mark_used(Pairings::iterator pairing);
+  void mark_used(Entries::iterator entry);
 
-  Pairings pairings_;  ///< The one that was used last is at the end.
-  std::map<std::string, Pairings::iterator> by_name_;
-  std::map<Address, Pairings::iterator> by_address_;
+  Entries entries_;  ///< The one that was used last is at the end.
+  std::map<std::string, Entries::iterator> by_name_;
+  std::map<Address, Entries::iterator> by_address_;
 };
 
-/// One client's wish to connect.
+/// Where a client has asked to connect, and by which protocol.
 struct Attempt {
   Destination destination;
   std::string protocol;  ///< As in a Decision.
 };
 
-/// Applies the policy, and reports each decision. It does no input or output of its own. Each
-/// admit… throws a Rejection for what the policy refuses.
-class Gate {
+/// Applies the network policy, and reports each decision. It does no input or output of its own.
+/// The three steps of a connection throw a RequestError for what the policy refuses.
+class HostFilter {
  public:
   /// Both must outlive it.
-  Gate(const ProxyConfig& config, const HostsFile& hosts);
+  HostFilter(const ProxyConfig& config, const HostsFile& hosts);
 
   /// Adds to network.allow. A deny still wins.
   void allow(Setting<HostPattern> entry);
@@ -64,25 +65,26 @@ class Gate {
   /// What a look-up inside the sandbox finds. No real look-up is made.
   std::vector<Address> addresses_inside(const std::string& name, dns::RecordType asked);
 
-  /// The first step, before any look-up. A stand-in address becomes its name again.
-  Attempt admit(const Target& target, const std::string& protocol);
+  /// The first step, before any look-up. A fake address is turned back into its name.
+  Attempt check_host(const Target& target, const std::string& protocol);
 
   /// The second step, if sbx dials. Returns those of the name's addresses that may be dialled,
   /// which is at least one unless `resolved` is empty.
-  std::vector<Address> admit_addresses(const Attempt& attempt, std::vector<Address> resolved);
+  std::vector<Address> allowed_addresses(const Attempt& attempt, std::vector<Address> resolved);
 
   /// The second step, if an upstream proxy dials. It may pick any address, so all must be allowed.
-  void admit_every_address(const Attempt& attempt, const std::vector<Address>& resolved);
+  void check_every_address(const Attempt& attempt, const std::vector<Address>& resolved);
 
-  /// Whether an upstream proxy may be given a name. It resolves that again, out of sight, so it
-  /// gets none if addresses are denied.
+  /// Whether an upstream proxy may be given a name in place of an address. It would resolve the
+  /// name itself, unchecked, so it may not if the policy denies any addresses.
   [[nodiscard]] bool may_pass_on_names(std::uint16_t port) const;
 
   /// Reports a tunnel that was closed for what happened inside it.
   void report_closed(const Destination& tunnel, const std::string& reason);
 
-  /// Reports a request that went on with a placeholder, since its way was not safe for the value.
-  void report_withheld(const Destination& server);
+  /// Reports a request that kept a credential's placeholder, because the real value would have
+  /// crossed a network unencrypted.
+  void report_credential_withheld(const Destination& server);
 
  private:
   void report(const Attempt& attempt, const HostVerdict& verdict, const std::string& address);
@@ -92,7 +94,7 @@ class Gate {
   const ProxyConfig& config_;
   const HostsFile& hosts_;
   NetworkPolicy network_;  ///< It can grow, so no verdict may be kept: one points into it.
-  StandIns stand_ins_;
+  FakeAddresses fake_addresses_;
 };
 
 }  // namespace sbx

@@ -16,7 +16,7 @@ namespace sbx::http {
 namespace {
 
 namespace beast = boost::beast::http;
-using Kind = Rejection::Kind;
+using Kind = RequestError::Kind;
 using RequestParser = beast::request_parser<beast::empty_body>;
 using ResponseParser = beast::response_parser<beast::empty_body>;
 
@@ -36,7 +36,7 @@ std::optional<std::string> take_head(std::string& input) {
   const size_t blank = std::min(start.find("\n\r\n"), start.find("\n\n"));
   if (blank == std::string_view::npos) {
     if (input.size() < kLargestHead) return std::nullopt;
-    throw Rejection(Kind::kTooLarge, "the headers are larger than the proxy's limit of 64 KiB");
+    throw RequestError(Kind::kTooLarge, "the headers are larger than the proxy's limit of 64 KiB");
   }
   std::string head(start.substr(0, start.find('\n', blank + 1) + 1));
   input.erase(0, head.size());
@@ -50,7 +50,7 @@ void parse_head(Parser& parser, const std::string& head) {
   boost::beast::error_code error;
   const size_t used = parser.put(boost::asio::buffer(head), error);
   if (error || used != head.size() || !parser.is_header_done()) {
-    throw Rejection(Kind::kMalformed, "the HTTP headers cannot be read: " + error.message());
+    throw RequestError(Kind::kMalformed, "the HTTP headers cannot be read: " + error.message());
   }
   // Readers disagree on where a body ends under any other use of Transfer-Encoding.
   const auto& message = parser.get();
@@ -60,7 +60,7 @@ void parse_head(Parser& parser, const std::string& head) {
        (lowercase(as_std_view(message[beast::field::transfer_encoding])) != "chunked" ||
         !parser.chunked() || message.count(beast::field::content_length) > 0 ||
         message.version() != 11))) {
-    throw Rejection(Kind::kMalformed, "the length of the HTTP body is ambiguous");
+    throw RequestError(Kind::kMalformed, "the length of the HTTP body is ambiguous");
   }
 }
 
@@ -122,7 +122,8 @@ void read_url(const std::string& url, std::uint16_t default_port, Request& reque
   const std::string rest = url.substr(url.find("://") + 3);
   const std::string authority = rest.substr(0, rest.find_first_of("/?"));
   if (authority.find('@') != std::string_view::npos) {
-    throw Rejection(Kind::kMalformed, "the URL holds a user name", "send an Authorization header");
+    throw RequestError(Kind::kMalformed, "the URL holds a user name",
+                       "send an Authorization header");
   }
   request.target = target_of(authority, default_port);
   request.path = rest.substr(authority.size());
@@ -133,7 +134,7 @@ void read_url(const std::string& url, std::uint16_t default_port, Request& reque
 std::optional<Request> take_any_request(std::string& input, RequestParser& parser) {
   input.erase(0, input.find_first_not_of("\r\n"));
   if (!input.empty() && input[0] < ' ' && input[0] >= 0) {
-    throw Rejection(Kind::kMalformed, "the proxy speaks only HTTP and SOCKS5");
+    throw RequestError(Kind::kMalformed, "the proxy speaks only HTTP and SOCKS5");
   }
   const std::optional<std::string> head = take_head(input);
   if (!head) return std::nullopt;
@@ -165,7 +166,7 @@ std::optional<Response> take_one_response(std::string& input, std::string_view m
   parse_head(parser, *head);
 
   const unsigned status = parser.get().result_int();
-  if (status < 100) throw Rejection(Kind::kMalformed, "the HTTP status is not valid");
+  if (status < 100) throw RequestError(Kind::kMalformed, "the HTTP status is not valid");
   const bool bodiless = method == "HEAD" || status < 200 || status == 204 || status == 304;
   return Response{.status = status,
                   .head = "HTTP/1.1 " + std::to_string(status) + " " +
@@ -215,7 +216,7 @@ std::optional<Request> take_request(std::string& input) {
   } else if (lowercase(url).starts_with(kScheme)) {
     read_url(url, kDefaultPort, *request);
   } else {
-    throw Rejection(
+    throw RequestError(
         url.find("://") == std::string_view::npos ? Kind::kMalformed : Kind::kUnsupported,
         "this is a proxy: it takes a whole http:// URL, or CONNECT for anything else");
   }
@@ -232,7 +233,7 @@ std::optional<Request> take_tunnelled_request(std::string& input, const Destinat
   const bool is_url = !is_path && url.find("://") != std::string_view::npos;
   const size_t hosts = parser.get().count(beast::field::host);
   if (request->method == "CONNECT" || hosts > 1 || (!is_path && !is_url)) {
-    throw Rejection(Kind::kMalformed, "the request does not name one host and one path");
+    throw RequestError(Kind::kMalformed, "the request does not name one host and one path");
   }
   if (is_url) {
     read_url(url, server.port, *request);
@@ -284,14 +285,13 @@ std::string connect_request(const Destination& destination, const Upstream& upst
          line("Host", to_string(destination)) + authorization_line(&upstream) + "\r\n";
 }
 
-std::string rejection_response(const Rejection& rejection) {
-  const auto status = static_cast<unsigned>(status_for(rejection.kind));
-  std::string body = "sbx: " + printable(rejection.message) + "\n";
-  if (!rejection.hint.empty()) body += "  fix: " + printable(rejection.hint) + "\n";
+std::string error_response(const RequestError& error) {
+  const auto status = static_cast<unsigned>(status_for(error.kind));
+  std::string body = "sbx: " + printable(error.message) + "\n";
+  if (!error.hint.empty()) body += "  fix: " + printable(error.hint) + "\n";
   std::string head = "HTTP/1.1 " + std::to_string(status) + " " +
                      as_std_view(beast::obsolete_reason(beast::int_to_status(status))) + "\r\n";
-  if (rejection.kind == Kind::kUnauthorised)
-    head += line("Proxy-Authenticate", "Basic realm=\"sbx\"");
+  if (error.kind == Kind::kUnauthorised) head += line("Proxy-Authenticate", "Basic realm=\"sbx\"");
   return head + line("Content-Type", "text/plain; charset=utf-8") +
          line("Content-Length", std::to_string(body.size())) + line("Connection", "close") +
          "\r\n" + body;
@@ -316,7 +316,7 @@ std::string Rechunker::take(std::string& input) {
     if (error == beast::error::need_more && (used > 0 || piece.size() < kLargestHead)) {
       if (used == 0) break;
     } else if (error) {
-      throw Rejection(Kind::kMalformed, "the chunked HTTP body cannot be read");
+      throw RequestError(Kind::kMalformed, "the chunked HTTP body cannot be read");
     }
   }
   input.erase(0, input.size() - rest.size());

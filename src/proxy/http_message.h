@@ -62,7 +62,7 @@ std::string request_head(const Request& request, const Upstream* upstream);
 /// It says that the connection will close, unless the response has `keep_alive`.
 std::string response_head(const Response& response);
 std::string connect_request(const Destination& destination, const Upstream& upstream);
-std::string rejection_response(const Rejection& rejection);
+std::string error_response(const RequestError& error);
 
 /// Decodes one chunked body and encodes it again, without chunk extensions or trailers.
 class Rechunker {

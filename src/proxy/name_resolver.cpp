@@ -35,7 +35,7 @@ constexpr int kMostAddresses = 16;
 constexpr size_t kSystemLookupsAtOnce = 8;
 constexpr int kFirstRetryMilliseconds = 2000;
 /// Some networks never answer for one family. This is how long it may lag behind the other.
-constexpr Duration kTimeForSecondAnswer = std::chrono::milliseconds(500);
+constexpr Duration kSecondAnswerTimeout = std::chrono::milliseconds(500);
 
 template <typename Record, typename Parse, typename Bytes>
 void add_records(std::vector<Address>& addresses, const unsigned char* reply, int size, Parse parse,
@@ -63,9 +63,9 @@ struct NameResolver::Lookup {
   /// c-ares calls this once for each query, and `owner` keeps the lookup alive until then.
   template <int type>
   static void on_reply(void* owner, int status, int /*timeouts*/, unsigned char* reply, int size) {
-    const std::unique_ptr<std::shared_ptr<Lookup>> held(
+    const std::unique_ptr<std::shared_ptr<Lookup>> owned(
         static_cast<std::shared_ptr<Lookup>*>(owner));
-    Lookup& lookup = **held;
+    Lookup& lookup = **owned;
     if (status != ARES_SUCCESS) {
       lookup.status = status;
     } else if (type == kQueryIpv4) {
@@ -76,7 +76,7 @@ struct NameResolver::Lookup {
     if (--lookup.unanswered == 0) {
       lookup.end.cancel();
     } else if (!lookup.addresses.empty()) {
-      lookup.end.expires_after(kTimeForSecondAnswer);
+      lookup.end.expires_after(kSecondAnswerTimeout);
     }
   }
 
@@ -87,7 +87,7 @@ struct NameResolver::Lookup {
 };
 
 /// One of c-ares's sockets, which it opens and closes itself.
-struct NameResolver::Watch {
+struct NameResolver::AresSocket {
   struct Interest {
     bool wanted = false;
     bool waiting = false;
@@ -130,13 +130,13 @@ NameResolver::~NameResolver() {
   if (channel_ != nullptr) ares_destroy(channel_);
 }
 
-Task<Answer> NameResolver::resolve(std::string name, Match match, Duration patience) {
-  Answer answer;
+Task<LookupResult> NameResolver::resolve(std::string name, Match match, Duration timeout) {
+  LookupResult answer;
   answer.addresses = ipv4_first(hosts_.addresses_of(name));
   if (!answer.addresses.empty()) co_return answer;
 
   const auto key = std::make_pair(name, match);
-  if (!lookups_.contains(key)) lookups_[key] = start(name, match, patience);
+  if (!lookups_.contains(key)) lookups_[key] = start(name, match, timeout);
   const std::shared_ptr<Lookup> lookup = lookups_[key];
   ErrorCode moved;
   while (lookup->unanswered > 0 && lookup->end.expiry() > std::chrono::steady_clock::now()) {
@@ -149,8 +149,8 @@ Task<Answer> NameResolver::resolve(std::string name, Match match, Duration patie
 }
 
 std::shared_ptr<NameResolver::Lookup> NameResolver::start(const std::string& name, Match match,
-                                                          Duration patience) {
-  auto lookup = std::make_shared<Lookup>(Lookup{.end = asio::steady_timer(context_, patience)});
+                                                          Duration timeout) {
+  auto lookup = std::make_shared<Lookup>(Lookup{.end = asio::steady_timer(context_, timeout)});
   if (system_threads_) {
     ask_system(lookup, match == Match::kExact ? name + "." : name);
     return lookup;
@@ -164,7 +164,7 @@ std::shared_ptr<NameResolver::Lookup> NameResolver::start(const std::string& nam
   return lookup;
 }
 
-/// The other thread only carries `lookup`. It is read and written on the proxy's own.
+/// The pool's thread only keeps `lookup` alive. The proxy's thread alone reads and writes it.
 void NameResolver::ask_system(std::shared_ptr<Lookup> lookup, std::string name) {
   asio::post(*system_threads_,
              [this, lookup = std::move(lookup), name = std::move(name)]() mutable {
@@ -177,10 +177,10 @@ void NameResolver::ask_system(std::shared_ptr<Lookup> lookup, std::string name) 
 }
 
 void NameResolver::on_socket_state(int socket, int reading, int writing) {
-  std::shared_ptr<Watch>& watch = watches_[socket];
+  std::shared_ptr<AresSocket>& watch = sockets_[socket];
   if (!watch) {
-    watch =
-        std::make_shared<Watch>(Watch{.socket = asio::posix::stream_descriptor(context_, socket)});
+    watch = std::make_shared<AresSocket>(
+        AresSocket{.socket = asio::posix::stream_descriptor(context_, socket)});
   }
   watch->read.wanted = reading != 0;
   watch->write.wanted = writing != 0;
@@ -189,12 +189,12 @@ void NameResolver::on_socket_state(int socket, int reading, int writing) {
     await_socket(watch, Direction::kWrite);
   } else {
     watch->socket.release();
-    watches_.erase(socket);
+    sockets_.erase(socket);
   }
 }
 
-void NameResolver::await_socket(const std::shared_ptr<Watch>& watch, Direction direction) {
-  Watch::Interest& interest = watch->interest(direction);
+void NameResolver::await_socket(const std::shared_ptr<AresSocket>& watch, Direction direction) {
+  AresSocket::Interest& interest = watch->interest(direction);
   if (!interest.wanted || interest.waiting) return;
   interest.waiting = true;
   const bool writing = direction == Direction::kWrite;

@@ -14,7 +14,7 @@ struct ares_channeldata;
 
 namespace sbx {
 
-struct Answer {
+struct LookupResult {
   std::vector<Address> addresses;  ///< IPv4 first.
   std::string failure;             ///< Why there are none.
 };
@@ -33,24 +33,24 @@ class NameResolver {
   ~NameResolver();
 
   /// `name` is normalised. Those who ask for one name at the same time share one lookup.
-  Task<Answer> resolve(std::string name, Match match, Duration patience);
+  Task<LookupResult> resolve(std::string name, Match match, Duration timeout);
 
  private:
   struct Lookup;
-  struct Watch;
+  struct AresSocket;
   enum class Direction { kRead, kWrite };
 
-  std::shared_ptr<Lookup> start(const std::string& name, Match match, Duration patience);
+  std::shared_ptr<Lookup> start(const std::string& name, Match match, Duration timeout);
   void ask_system(std::shared_ptr<Lookup> lookup, std::string name);
   void on_socket_state(int socket, int reading, int writing);
-  void await_socket(const std::shared_ptr<Watch>& watch, Direction direction);
+  void await_socket(const std::shared_ptr<AresSocket>& watch, Direction direction);
   void await_retry();
 
   asio::io_context& context_;
   const ResolverConfig& config_;
   const HostsFile& hosts_;
   asio::steady_timer retry_;
-  std::map<int, std::shared_ptr<Watch>> watches_;
+  std::map<int, std::shared_ptr<AresSocket>> sockets_;
   std::map<std::pair<std::string, Match>, std::shared_ptr<Lookup>> lookups_;
   ares_channeldata* channel_ = nullptr;
   std::optional<asio::thread_pool> system_threads_;

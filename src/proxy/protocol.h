@@ -11,9 +11,9 @@
 
 namespace sbx {
 
-/// What the protocols' parsers share. Each is pure, and is called with all the bytes that have
-/// come so far. It returns nothing while it needs more, and throws a Rejection for bad input. One
-/// named take_… also removes what it has read.
+// What the parsers of HTTP, SOCKS, TLS and DNS share. A parser does no input or output, and is
+// called with all the bytes that have come so far. It returns nothing while it needs more, and
+// throws a RequestError for bad input. One named take_… also removes what it has read.
 
 /// A destination as a client named it.
 struct Target {
@@ -21,8 +21,8 @@ struct Target {
   std::optional<Destination> destination;  ///< None if `text` is not a host and a port.
 };
 
-/// Ends one client's request, with an answer in that client's protocol.
-struct Rejection : std::exception {
+/// Why the proxy will not serve a request. The client is told in its own protocol.
+struct RequestError : std::exception {
   enum class Kind {
     kMalformed,
     kForbidden,
@@ -36,7 +36,7 @@ struct Rejection : std::exception {
     kBusy,
   };
 
-  Rejection(Kind why, std::string cause, std::string fix = {})
+  RequestError(Kind why, std::string cause, std::string fix = {})
       : kind(why), message(std::move(cause)), hint(std::move(fix)) {}
 
   [[nodiscard]] const char* what() const noexcept override { return message.c_str(); }

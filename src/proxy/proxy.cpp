@@ -33,12 +33,12 @@ std::string rfc3339(std::chrono::system_clock::time_point time) {
 
 using Udp = asio::ip::udp;
 
-std::optional<std::string> reply_from(Gate& gate, std::string_view query) {
-  return dns::reply_to(query, std::bind_front(&Gate::addresses_inside, &gate));
+std::optional<std::string> reply_from(HostFilter& filter, std::string_view query) {
+  return dns::reply_to(query, std::bind_front(&HostFilter::addresses_inside, &filter));
 }
 
 /// Serves a UDP socket for as long as the proxy runs.
-Task<> answer_datagrams(Udp::socket socket, Gate& gate) {
+Task<> answer_datagrams(Udp::socket socket, HostFilter& filter) {
   socket.non_blocking(true);
   std::array<char, 512> query{};  // Only the question is read, and that always fits.
   while (true) {
@@ -46,18 +46,18 @@ Task<> answer_datagrams(Udp::socket socket, Gate& gate) {
     ErrorCode error;
     const size_t size =
         co_await socket.async_receive_from(asio::buffer(query), client, into(error));
-    const std::optional<std::string> reply = reply_from(gate, {query.data(), size});
+    const std::optional<std::string> reply = reply_from(filter, {query.data(), size});
     // A client asks again for a reply that is lost.
     if (reply) socket.send_to(asio::buffer(*reply), client, 0, error);
   }
 }
 
-/// Serves one TCP client, until it ends or has been silent for `patience`.
-Task<> answer_stream(Stream client, Gate& gate, Duration patience) {
+/// Serves one TCP client, until it ends or has been silent for `timeout`.
+Task<> answer_stream(Stream client, HostFilter& filter, Duration timeout) {
   for (bool open = true; open;) {
-    const Deadline deadline(client, patience);
+    const Deadline deadline(client, timeout);
     const std::optional<std::string> query = co_await client.read(dns::take_framed);
-    const std::optional<std::string> reply = query ? reply_from(gate, *query) : std::nullopt;
+    const std::optional<std::string> reply = query ? reply_from(filter, *query) : std::nullopt;
     if (!reply) co_return;
     open = co_await client.write(dns::framed(*reply));
   }
@@ -65,8 +65,8 @@ Task<> answer_stream(Stream client, Gate& gate, Duration patience) {
 
 /// Clients over the limit are accepted only to be told so. Beyond this many, they wait.
 constexpr size_t kMostBeingRefused = 256;
-/// How long accepting rests when there is no descriptor or no room for another client.
-constexpr Duration kRest = std::chrono::milliseconds(50);
+/// The wait before the next accept, when there is no descriptor or no room for another client.
+constexpr Duration kAcceptRetryDelay = std::chrono::milliseconds(50);
 
 Tcp protocol_of(int socket) {
   sockaddr_storage address{};
@@ -89,21 +89,21 @@ std::string to_json_line(const Decision& decision, std::chrono::system_clock::ti
                     {"time", rfc3339(time)}});
 }
 
-/// Accepts clients, counts them, and ends.
+/// Owns the listeners and the event loop, and starts a coroutine for each client.
 class Proxy::Server {
  public:
   explicit Server(ProxyConfig config)
       : config_(std::move(config)),
         hosts_(config_.resolver.hosts ? HostsFile(*config_.resolver.hosts)
                                       : HostsFile::of_system()),
-        gate_(config_, hosts_),
+        filter_(config_, hosts_),
         tls_(config_.authority.get(), config_.roots),
-        router_(context_, config_, hosts_, gate_),
+        router_(context_, config_, hosts_, filter_),
         drain_(context_) {}
 
   void serve(Fd listener) {
-    add_door(std::move(listener), [this](Stream client, Admission admission) {
-      return run_session(std::move(client), services(), admission);
+    add_listener(std::move(listener), [this](Stream client, Admission admission) {
+      return run_session(std::move(client), shared(), admission);
     });
   }
 
@@ -111,29 +111,29 @@ class Proxy::Server {
     const bool is_ipv6 = protocol_of(bound.get()) == Tcp::v6();
     Udp::socket socket(context_, is_ipv6 ? Udp::v6() : Udp::v4(), bound.get());
     bound.release();
-    asio::co_spawn(context_, answer_datagrams(std::move(socket), gate_), asio::detached);
+    asio::co_spawn(context_, answer_datagrams(std::move(socket), filter_), asio::detached);
   }
 
   void answer_dns_streams(Fd listener) {
-    add_door(std::move(listener), [this](Stream client, Admission) {
-      return answer_stream(std::move(client), gate_, config_.handshake_timeout);
+    add_listener(std::move(listener), [this](Stream client, Admission) {
+      return answer_stream(std::move(client), filter_, config_.handshake_timeout);
     });
   }
 
   void allow(const List<HostPattern>& entries) {
     std::promise<void> done;
     asio::post(context_, [&] {
-      for (const Setting<HostPattern>& entry : entries) gate_.allow(entry);
+      for (const Setting<HostPattern>& entry : entries) filter_.allow(entry);
       done.set_value();
     });
     done.get_future().wait();
   }
 
   void forward(Fd listener, Forwarding forwarding) {
-    add_door(std::move(listener),
-             [this, forwarding = std::move(forwarding)](Stream client, Admission admission) {
-               return run_forwarding(std::move(client), forwarding, services(), admission);
-             });
+    add_listener(std::move(listener),
+                 [this, forwarding = std::move(forwarding)](Stream client, Admission admission) {
+                   return run_forwarding(std::move(client), forwarding, shared(), admission);
+                 });
   }
 
   void run() {
@@ -149,9 +149,10 @@ class Proxy::Server {
   void stop() {
     asio::post(context_, [this] {
       if (std::exchange(stopping_, true)) return;
-      for (Door& door : doors_) {
-        accept_waiting(door);  // The sandbox may have connected, written and ended a moment ago.
-        door.acceptor.close();
+      for (Listener& listener : listeners_) {
+        accept_waiting(
+            listener);  // The sandbox may have connected, written and ended a moment ago.
+        listener.acceptor.close();
       }
       drain_.expires_after(open_ == 0 ? Duration(0) : config_.drain_time);
       drain_.async_wait([this](const ErrorCode&) { context_.stop(); });
@@ -161,44 +162,44 @@ class Proxy::Server {
  private:
   using Service = std::function<Task<>(Stream, Admission)>;
 
-  struct Door {
+  struct Listener {
     Tcp::acceptor acceptor;
     Service service;
   };
 
-  void add_door(Fd listener, Service service) {
-    avoid_pacing(listener.get());
-    Tcp::acceptor acceptor(context_, protocol_of(listener.get()), listener.get());
-    listener.release();
+  void add_listener(Fd socket, Service service) {
+    avoid_pacing(socket.get());
+    Tcp::acceptor acceptor(context_, protocol_of(socket.get()), socket.get());
+    socket.release();
     acceptor.non_blocking(true);
-    doors_.push_back({.acceptor = std::move(acceptor), .service = std::move(service)});
-    asio::co_spawn(context_, keep_accepting(doors_.back()), asio::detached);
+    listeners_.push_back({.acceptor = std::move(acceptor), .service = std::move(service)});
+    asio::co_spawn(context_, keep_accepting(listeners_.back()), asio::detached);
   }
 
-  Task<> keep_accepting(Door& door) {
-    asio::steady_timer rest(context_);
+  Task<> keep_accepting(Listener& listener) {
+    asio::steady_timer retry(context_);
     ErrorCode ignored;
     while (!stopping_) {
-      if (accept_waiting(door)) {
-        co_await door.acceptor.async_wait(Tcp::acceptor::wait_read, into(ignored));
+      if (accept_waiting(listener)) {
+        co_await listener.acceptor.async_wait(Tcp::acceptor::wait_read, into(ignored));
       } else {
-        rest.expires_after(kRest);
-        co_await rest.async_wait(into(ignored));
+        retry.expires_after(kAcceptRetryDelay);
+        co_await retry.async_wait(into(ignored));
       }
     }
   }
 
   /// Returns false if a client had to be left waiting.
-  bool accept_waiting(Door& door) {
+  bool accept_waiting(Listener& listener) {
     while (open_ < config_.max_connections + kMostBeingRefused) {
       ErrorCode error;
-      Tcp::socket socket = door.acceptor.accept(error);
+      Tcp::socket socket = listener.acceptor.accept(error);
       if (error) return error == asio::error::would_block;
       const Admission admission =
-          open_ < config_.max_connections ? Admission::kWelcome : Admission::kOverLimit;
+          open_ < config_.max_connections ? Admission::kWithinLimit : Admission::kOverLimit;
       ++open_;
       // An exception ends the one connection that it arose in.
-      asio::co_spawn(context_, serve_client(door, std::move(socket), admission),
+      asio::co_spawn(context_, serve_client(listener, std::move(socket), admission),
                      [this](const std::exception_ptr&) {
                        if (--open_ == 0 && stopping_) context_.stop();
                      });
@@ -206,18 +207,18 @@ class Proxy::Server {
     return false;
   }
 
-  static Task<> serve_client(Door& door, Tcp::socket socket, Admission admission) {
+  static Task<> serve_client(Listener& listener, Tcp::socket socket, Admission admission) {
     Stream client(std::move(socket));
-    co_await door.service(std::move(client), admission);
+    co_await listener.service(std::move(client), admission);
   }
 
-  Services services() {
-    return {.config = config_, .gate = gate_, .router = router_, .pipes = pipes_, .tls = tls_};
+  ProxyContext shared() {
+    return {.config = config_, .filter = filter_, .router = router_, .pipes = pipes_, .tls = tls_};
   }
 
   ProxyConfig config_;
   HostsFile hosts_;
-  Gate gate_;
+  HostFilter filter_;
   TlsEndpoints tls_;
   PipePool pipes_;
   size_t open_ = 0;
@@ -226,7 +227,7 @@ class Proxy::Server {
   // holds. No task's destructors may touch those members.
   asio::io_context context_{1};
   Router router_;
-  std::list<Door> doors_;
+  std::list<Listener> listeners_;
   asio::steady_timer drain_;
 };
 

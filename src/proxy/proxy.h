@@ -43,7 +43,7 @@ struct ResolverConfig {
 struct ProxyConfig {
   NetworkPolicy network;
   Environment host_environment;  ///< Names the host's own proxies, if it has any.
-  /// If not, one that sbx cannot go through fails each connection, and not the constructor.
+  /// If false, an upstream proxy that sbx cannot use fails each connection, not the constructor.
   bool needs_upstream = true;
   std::string secret;           ///< Unless empty, the password that every client must give.
   std::string machine_name;     ///< Normalised. Inside, it resolves to loopback.
@@ -52,7 +52,7 @@ struct ProxyConfig {
 
   std::vector<HeldCredential> credentials;
   std::shared_ptr<const Authority> authority;  ///< Needed if there are credentials.
-  std::vector<std::string> roots;              ///< In PEM: what vouches for the real servers.
+  std::vector<std::string> roots;              ///< The CA certificates for real servers, in PEM.
 
   std::function<void(const Decision&)> on_decision;  ///< Optional. Called from Proxy::run.
   ResolverConfig resolver;
@@ -77,7 +77,8 @@ class Proxy {
   /// redirected there gets a tunnel to where it was going.
   void serve(Fd listener);
 
-  /// Answer DNS queries from the policy alone: on a UDP socket, and to the clients of a listener.
+  /// LookupResult DNS queries from the policy alone: on a UDP socket, and to the clients of a
+  /// listener.
   void answer_dns_datagrams(Fd bound);
   void answer_dns_streams(Fd listener);
 
@@ -85,7 +86,8 @@ class Proxy {
   /// namespace that the sockets of `make_socket` belong to. Reports `decision` for each.
   void forward(Fd listener, std::uint16_t port, SocketMaker make_socket, Decision decision = {});
 
-  /// The same for the host's own loopback. There, a credential that lists the port is placed.
+  /// The same for the host's own loopback. Requests get the value of any credential that lists that
+  /// port.
   void forward_to_host(Fd listener, std::uint16_t port, Decision decision);
 
   /// From another thread, while `run` runs: adds to network.allow, and returns once that holds.

@@ -58,11 +58,11 @@ struct ProxyAnswer {
 
 ProxyAnswer ask_for_tunnel(const Destination& destination, const Environment& environment) {
   const std::optional<Upstream> proxy = find_upstream(environment, Traffic::kTunnel);
-  if (!proxy || proxy->place.host != "127.0.0.1") {
+  if (!proxy || proxy->server.host != "127.0.0.1") {
     throw Error("$HTTPS_PROXY does not name a sandbox's proxy",
                 "use this inside a sandbox whose policy has network.allow");
   }
-  Fd connection = connect_to_loopback(proxy->place.port);
+  Fd connection = connect_to_loopback(proxy->server.port);
   write_fully(connection.get(), http::connect_request(destination, *proxy));
   std::string input;
   std::optional<http::Response> response;
@@ -70,8 +70,8 @@ ProxyAnswer ask_for_tunnel(const Destination& destination, const Environment& en
     if (!read_more(connection.get(), input)) throw Error("the proxy closed the connection");
     try {
       response = http::take_response(input, "CONNECT");
-    } catch (const Rejection& rejection) {
-      throw Error("from the proxy, " + rejection.message);
+    } catch (const RequestError& error) {
+      throw Error("from the proxy, " + error.message);
     }
   }
   if (response->status / 100 != 2) {

@@ -45,7 +45,7 @@ class Exchange {
     co_await server_.write(http::request_head(request_, upstream_));
     try {
       co_await together(send_body(), return_response(), client_, server_);
-    } catch (const Rejection&) {
+    } catch (const RequestError&) {
       if (!answered_) throw;
       co_return false;
     }
@@ -59,7 +59,7 @@ class Exchange {
   Task<> send_body() {
     Flow flow = co_await copy_body(client_, server_, request_.body, pipes_);
     sent_ = flow == Flow::kOpen;
-    // Notice a client that gives up. Whatever it sends instead waits for a decision of its own.
+    // Notice a client that disconnects. A further request stays unread until it has been checked.
     if (sent_ && !upgraded_ && client_.pending().empty()) flow = co_await client_.fill();
     if (flow == Flow::kEnded) co_await server_.half_close();
     if (flow == Flow::kSourceFailed) server_.interrupt();
@@ -97,8 +97,8 @@ class Exchange {
     std::optional<http::Response> response;
     try {
       response = co_await server_.read(parse);
-    } catch (const Rejection& rejection) {
-      throw bad_gateway(rejection.message);
+    } catch (const RequestError& error) {
+      throw bad_gateway(error.message);
     }
     if (!response) throw bad_gateway("the connection was closed");
     response->head = credentials_.hide_values(response->head, request_.fields);
@@ -112,8 +112,8 @@ class Exchange {
     return response.body.kind != Body::Kind::kUntilClose;
   }
 
-  [[nodiscard]] Rejection bad_gateway(const std::string& why) const {
-    return {Rejection::Kind::kUnreachable,
+  [[nodiscard]] RequestError bad_gateway(const std::string& why) const {
+    return {RequestError::Kind::kUnreachable,
             "no response from " + to_string(*request_.target.destination) + ": " + why};
   }
 
@@ -131,13 +131,13 @@ class Exchange {
 
 class Tunnel {
  public:
-  Tunnel(Stream& client, Route& route, Services services)
+  Tunnel(Stream& client, Route& route, ProxyContext shared)
       : client_(client),
         server_(route.server),
         route_(route),
-        services_(services),
-        patience_(services.config.handshake_timeout),
-        credentials_(services.config.credentials, route.destination) {}
+        shared_(shared),
+        timeout_(shared.config.handshake_timeout),
+        credentials_(shared.config.credentials, route.destination) {}
 
   Task<> run() {
     if (!credentials_.empty()) co_await await_either(client_, server_);
@@ -146,12 +146,12 @@ class Tunnel {
     if (may_be_http) co_await check_hello();
 
     if (may_be_http && is_tls_for_destination()) {
-      co_await end_tls();
+      co_await intercept_tls();
     } else if (may_be_http && is_plain_http_on_loopback()) {
       co_await pass_requests();
     } else {
       // The server's bytes flow at once, since in some protocols it speaks first.
-      co_await together(check_hello_and_pump(), pump(server_, client_, services_.pipes), client_,
+      co_await together(check_hello_and_pump(), pump(server_, client_, shared_.pipes), client_,
                         server_);
     }
   }
@@ -159,21 +159,21 @@ class Tunnel {
  private:
   /// No byte reaches the server until the first ones are known not to name a refused host.
   Task<> check_hello_and_pump() {
-    const bool speaks = co_await client_.speaks();
-    if (speaks && !hello_) co_await check_hello();
-    co_await pump(client_, server_, services_.pipes);
+    const bool has_data = co_await client_.await_data();
+    if (has_data && !hello_) co_await check_hello();
+    co_await pump(client_, server_, shared_.pipes);
   }
 
   Task<> check_hello() {
     try {
-      hello_ = co_await client_.expect(read_hello, patience_);
-    } catch (const Rejection& rejection) {
-      services_.gate.report_closed(route_.destination, rejection.message);
+      hello_ = co_await client_.expect(read_hello, timeout_);
+    } catch (const RequestError& error) {
+      shared_.filter.report_closed(route_.destination, error.message);
       throw;
     }
     if (!hello_->server_name) co_return;
     const std::string& name = *hello_->server_name;
-    services_.gate.admit({.text = name, .destination = on_same_port(name)}, "tls");
+    shared_.filter.check_host({.text = name, .destination = on_same_port(name)}, "tls");
   }
 
   [[nodiscard]] std::optional<Destination> on_same_port(const std::string& host) const {
@@ -185,37 +185,37 @@ class Tunnel {
     return !hello_->server_name || on_same_port(*hello_->server_name) == route_.destination;
   }
 
-  /// A value crosses no network in the clear.
+  /// A credential is sent unencrypted only if it stays on this machine.
   [[nodiscard]] bool is_plain_http_on_loopback() const {
     return route_.stays_on_loopback && http::starts_like_request(client_.pending());
   }
 
-  Task<> end_tls() {
+  Task<> intercept_tls() {
     try {
-      co_await shake_hands_and_pass_requests();
+      co_await handshake_and_pass_requests();
     } catch (const Error& error) {
-      services_.gate.report_closed(route_.destination, error.message);
+      shared_.filter.report_closed(route_.destination, error.message);
     }
   }
 
-  Task<> shake_hands_and_pass_requests() {
+  Task<> handshake_and_pass_requests() {
     const Destination& destination = route_.destination;
-    TlsSession outward = services_.tls.client_of(destination, server_.executor());
-    const std::string distrust = co_await server_.start_tls(std::move(outward), patience_);
-    if (!distrust.empty()) {
+    TlsSession outward = shared_.tls.client_of(destination, server_.executor());
+    const std::string tls_failure = co_await server_.start_tls(std::move(outward), timeout_);
+    if (!tls_failure.empty()) {
       // The client's handshake still goes ahead, since only HTTP can tell it why.
-      distrust_.emplace(
-          Rejection::Kind::kUnreachable,
-          "cannot verify " + to_string(destination) + ": " + distrust,
+      unverified_.emplace(
+          RequestError::Kind::kUnreachable,
+          "cannot verify " + to_string(destination) + ": " + tls_failure,
           "if it has an authority of its own, name that in SSL_CERT_FILE outside sbx");
-      services_.gate.report_closed(destination, distrust_->message);
+      shared_.filter.report_closed(destination, unverified_->message);
     }
-    TlsSession inward = services_.tls.server_for(destination, client_.executor());
-    const std::string failure = co_await client_.start_tls(std::move(inward), patience_);
+    TlsSession inward = shared_.tls.server_for(destination, client_.executor());
+    const std::string failure = co_await client_.start_tls(std::move(inward), timeout_);
     if (failure.empty()) {
       co_await pass_requests();
     } else {
-      services_.gate.report_closed(destination,
+      shared_.filter.report_closed(destination,
                                    "the client did not accept this run's certificate authority, "
                                    "which is in $SSL_CERT_FILE: " +
                                        failure);
@@ -224,27 +224,27 @@ class Tunnel {
 
   /// The two connections last equally long, so a client that reuses its own reuses the server's.
   Task<> pass_requests() {
-    std::string last_words;
+    std::string final_reply;
     bool reused = false;
     try {
       for (bool more = true; more; reused = true) {
         more = co_await await_request();
         if (more) more = co_await pass_request();
       }
-    } catch (const Rejection& rejection) {
+    } catch (const RequestError& error) {
       // A server may close an idle connection just as a request comes. Clients try again if their
       // own is closed, and not if it brings an error.
-      const bool closed_while_idle = reused && rejection.kind == Rejection::Kind::kUnreachable;
-      if (!closed_while_idle) last_words = http::rejection_response(rejection);
+      const bool closed_while_idle = reused && error.kind == RequestError::Kind::kUnreachable;
+      if (!closed_while_idle) final_reply = http::error_response(error);
     }
-    co_await client_.hang_up(std::move(last_words));
+    co_await client_.close_gracefully(std::move(final_reply));
   }
 
-  /// Returns false if either side has ended, or the server has spoken unasked.
+  /// Returns false if either side has closed, or the server has sent bytes without a request.
   Task<bool> await_request() {
-    if (distrust_) {
-      const bool speaks = co_await client_.speaks();
-      co_return speaks;
+    if (unverified_) {
+      const bool has_data = co_await client_.await_data();
+      co_return has_data;
     }
     // Some clients end a body with a stray line break, which starts no request.
     client_.pending().erase(0, client_.pending().find_first_not_of("\r\n"));
@@ -256,27 +256,27 @@ class Tunnel {
     const auto parse = [this](std::string& input) {
       return http::take_tunnelled_request(input, route_.destination);
     };
-    const http::Request request = co_await client_.expect(parse, patience_);
-    if (distrust_) throw Rejection(*distrust_);
-    // A shared server picks its site by the Host header. Another site must be allowed in its own
-    // right, and gets no value.
+    const http::Request request = co_await client_.expect(parse, timeout_);
+    if (unverified_) throw RequestError(*unverified_);
+    // A server with several sites picks one by the Host header. A site other than the tunnel's must
+    // be allowed too, and gets no credential.
     const std::optional<Destination>& site = request.target.destination;
-    const bool is_for_destination = site && is_same_place(*site, route_.destination);
-    if (!is_for_destination) services_.gate.admit(request.target, "tls");
+    const bool is_for_destination = site && is_same_server(*site, route_.destination);
+    if (!is_for_destination) shared_.filter.check_host(request.target, "tls");
     const Substitution credentials = is_for_destination ? credentials_ : Substitution();
     const bool reusable =
-        co_await run_exchange(client_, request, route_, services_.pipes, credentials);
+        co_await run_exchange(client_, request, route_, shared_.pipes, credentials);
     co_return reusable;
   }
 
   Stream& client_;
   Stream& server_;
   Route& route_;
-  Services services_;
-  Duration patience_;
+  ProxyContext shared_;
+  Duration timeout_;
   Substitution credentials_;
   std::optional<Hello> hello_;
-  std::optional<Rejection> distrust_;  ///< If set, nothing is sent to the server.
+  std::optional<RequestError> unverified_;  ///< If set, nothing is sent to the server.
 };
 
 }  // namespace
@@ -285,15 +285,15 @@ Task<bool> run_exchange(Stream& client, http::Request request, Route& route, Pip
                         const Substitution& credentials) {
   // A server answers TRACE with the request's headers.
   if (lowercase(request.method) != "trace") {
-    request.fields = credentials.place_values(request.fields);
+    request.fields = credentials.insert_values(request.fields);
   }
   Exchange state(client, request, route, pipes, credentials);
   const bool reusable = co_await state.run();
   co_return reusable;
 }
 
-Task<> run_tunnel(Stream& client, Route& route, Services services) {
-  Tunnel tunnel(client, route, services);
+Task<> run_tunnel(Stream& client, Route& route, ProxyContext shared) {
+  Tunnel tunnel(client, route, shared);
   co_await tunnel.run();
 }
 

@@ -9,21 +9,21 @@ namespace sbx {
 namespace {
 
 /// How long one address may stay silent while another remains to be tried.
-constexpr Duration kTimePerAddress = std::chrono::seconds(4);
-/// Behind a proxy, outside names often have no answer. This is how long one is waited for.
-constexpr Duration kTimeForOptionalLookup = std::chrono::seconds(1);
+constexpr Duration kTimeoutPerAddress = std::chrono::seconds(4);
+/// Behind a proxy, DNS often does not answer for public names, so the wait is short.
+constexpr Duration kOptionalLookupTimeout = std::chrono::seconds(1);
 
-Rejection unreachable(const Destination& place, const std::string& why) {
-  return {Rejection::Kind::kUnreachable, "cannot reach " + to_string(place) + ": " + why};
+RequestError unreachable(const Destination& server, const std::string& why) {
+  return {RequestError::Kind::kUnreachable, "cannot reach " + to_string(server) + ": " + why};
 }
 
 }  // namespace
 
 Router::Router(asio::io_context& context, const ProxyConfig& config, const HostsFile& hosts,
-               Gate& gate)
+               HostFilter& filter)
     : context_(context),
       config_(config),
-      gate_(gate),
+      filter_(filter),
       upstreams_(Environment()),
       resolver_(context, config.resolver, hosts) {
   try {
@@ -36,23 +36,23 @@ Router::Router(asio::io_context& context, const ProxyConfig& config, const Hosts
 
 Task<Route> Router::reach(const Target& target, std::string protocol, Traffic traffic,
                           Traffic form) {
-  const Attempt attempt = gate_.admit(target, protocol);
+  const Attempt attempt = filter_.check_host(target, protocol);
   const Destination& destination = attempt.destination;
   if (unusable_upstream_) throw unreachable(destination, unusable_upstream_->message);
   const Upstream* upstream = upstreams_.choose(destination, traffic);
-  const bool by_name = upstream != nullptr && gate_.may_pass_on_names(destination.port);
-  const Duration patience = by_name ? kTimeForOptionalLookup : config_.handshake_timeout;
-  const Answer answer = co_await look_up(destination, NameResolver::Match::kExact, patience);
+  const bool by_name = upstream != nullptr && filter_.may_pass_on_names(destination.port);
+  const Duration timeout = by_name ? kOptionalLookupTimeout : config_.handshake_timeout;
+  const LookupResult answer = co_await look_up(destination, NameResolver::Match::kExact, timeout);
 
   Destination far_end = destination;
   if (by_name) {
-    gate_.admit_every_address(attempt, answer.addresses);
+    filter_.check_every_address(attempt, answer.addresses);
     if (form == Traffic::kPlainHttp) {
       Stream proxy = co_await dial_upstream(*upstream);
       co_return Route{.destination = destination, .server = std::move(proxy), .upstream = upstream};
     }
   } else {
-    const std::vector<Address> addresses = gate_.admit_addresses(attempt, answer.addresses);
+    const std::vector<Address> addresses = filter_.allowed_addresses(attempt, answer.addresses);
     if (addresses.empty()) {
       throw unreachable(destination, "the name has no address: " + answer.failure);
     }
@@ -66,53 +66,53 @@ Task<Route> Router::reach(const Target& target, std::string protocol, Traffic tr
   co_return Route{.destination = destination, .server = std::move(server)};
 }
 
-Task<Answer> Router::look_up(const Destination& place, NameResolver::Match match,
-                             Duration patience) {
-  Answer answer;
-  if (place.address) {
-    answer.addresses.push_back(*place.address);
+Task<LookupResult> Router::look_up(const Destination& server, NameResolver::Match match,
+                                   Duration timeout) {
+  LookupResult answer;
+  if (server.address) {
+    answer.addresses.push_back(*server.address);
   } else {
-    answer = co_await resolver_.resolve(place.host, match, patience);
+    answer = co_await resolver_.resolve(server.host, match, timeout);
   }
   co_return answer;
 }
 
-Task<Route> Router::dial(std::vector<Address> addresses, const Destination& place) {
+Task<Route> Router::dial(std::vector<Address> addresses, const Destination& destination) {
   ErrorCode failure;
   for (const Address& address : addresses) {
     const bool last = &address == &addresses.back();
-    const Duration patience =
-        last ? config_.handshake_timeout : std::min(kTimePerAddress, config_.handshake_timeout);
+    const Duration timeout =
+        last ? config_.handshake_timeout : std::min(kTimeoutPerAddress, config_.handshake_timeout);
     Tcp::socket socket(context_);
     ErrorCode error;
     // NOLINTNEXTLINE(bugprone-unused-return-value): it returns `error` again.
     socket.open(is_ipv4(address) ? Tcp::v4() : Tcp::v6(), error);
     if (!error) {
       Stream server(std::move(socket));
-      error = co_await server.connect(address, place.port, patience);
+      error = co_await server.connect(address, destination.port, timeout);
       if (!error) {
-        co_return Route{.destination = place,
+        co_return Route{.destination = destination,
                         .server = std::move(server),
                         .stays_on_loopback = is_loopback(address)};
       }
     }
     if (!failure) failure = error;
   }
-  Rejection rejection = unreachable(place, failure.message());
-  if (failure == asio::error::connection_refused) rejection.kind = Rejection::Kind::kNothingListens;
-  throw std::move(rejection);
+  RequestError error = unreachable(destination, failure.message());
+  if (failure == asio::error::connection_refused) error.kind = RequestError::Kind::kNothingListens;
+  throw std::move(error);
 }
 
 Task<Stream> Router::dial_upstream(const Upstream& upstream) {
-  const Answer answer =
-      co_await look_up(upstream.place, NameResolver::Match::kSearch, config_.handshake_timeout);
+  const LookupResult answer =
+      co_await look_up(upstream.server, NameResolver::Match::kSearch, config_.handshake_timeout);
   try {
-    if (answer.addresses.empty()) throw unreachable(upstream.place, answer.failure);
-    Route route = co_await dial(answer.addresses, upstream.place);
+    if (answer.addresses.empty()) throw unreachable(upstream.server, answer.failure);
+    Route route = co_await dial(answer.addresses, upstream.server);
     co_return std::move(route.server);
-  } catch (Rejection& rejection) {
-    rejection.kind = Rejection::Kind::kUnreachable;  // It was not the server that refused.
-    rejection.hint = "that is the host's own proxy: check HTTP_PROXY and HTTPS_PROXY outside sbx";
+  } catch (RequestError& error) {
+    error.kind = RequestError::Kind::kUnreachable;  // It was not the server that refused.
+    error.hint = "that is the host's own proxy: check HTTP_PROXY and HTTPS_PROXY outside sbx";
     throw;
   }
 }
@@ -125,8 +125,8 @@ Task<Stream> Router::tunnel_through(const Upstream& upstream, Destination destin
     const auto parse = [](std::string& input) { return http::take_response(input, "CONNECT"); };
     co_await proxy.write(http::connect_request(destination, upstream));
     response = co_await proxy.read(parse);
-  } catch (const Rejection& rejection) {
-    throw unreachable(destination, "from the host's proxy, " + rejection.message);
+  } catch (const RequestError& error) {
+    throw unreachable(destination, "from the host's proxy, " + error.message);
   }
   if (!response) throw unreachable(destination, "the host's proxy did not answer");
   // Only the status is passed on: an error page may quote the request, and with it the password.

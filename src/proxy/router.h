@@ -21,20 +21,22 @@ struct Route {
 /// allowed, check each address, and dial an address that was checked.
 class Router {
  public:
-  Router(asio::io_context& context, const ProxyConfig& config, const HostsFile& hosts, Gate& gate);
+  Router(asio::io_context& context, const ProxyConfig& config, const HostsFile& hosts,
+         HostFilter& filter);
 
-  /// `form` says whether an upstream proxy may be sent the request itself. Throws a Rejection.
+  /// `form` says whether an upstream proxy may be sent the request itself. Throws a RequestError.
   Task<Route> reach(const Target& target, std::string protocol, Traffic traffic, Traffic form);
 
  private:
-  Task<Answer> look_up(const Destination& place, NameResolver::Match match, Duration patience);
-  Task<Route> dial(std::vector<Address> addresses, const Destination& place);
+  Task<LookupResult> look_up(const Destination& server, NameResolver::Match match,
+                             Duration timeout);
+  Task<Route> dial(std::vector<Address> addresses, const Destination& destination);
   Task<Stream> dial_upstream(const Upstream& upstream);
   Task<Stream> tunnel_through(const Upstream& upstream, Destination destination);
 
   asio::io_context& context_;
   const ProxyConfig& config_;
-  Gate& gate_;
+  HostFilter& filter_;
   Upstreams upstreams_;
   std::optional<Error> unusable_upstream_;
   NameResolver resolver_;

@@ -12,10 +12,10 @@ namespace {
 
 class Session {
  public:
-  Session(Stream client, Services services, Admission admission)
+  Session(Stream client, ProxyContext shared, Admission admission)
       : client_(std::move(client)),
-        services_(services),
-        config_(services.config),
+        shared_(shared),
+        config_(shared.config),
         admission_(admission),
         login_(kProxyUser + (":" + config_.secret)) {}
 
@@ -32,7 +32,7 @@ class Session {
     try {
       check_limit();
       co_await tunnel(target, "direct", "");
-    } catch (const Rejection&) {
+    } catch (const RequestError&) {
       client_.reset();
     }
   }
@@ -42,7 +42,7 @@ class Session {
       return input.empty() ? std::nullopt : std::optional(input[0]);
     };
     bool is_socks = false;
-    std::string last_words;
+    std::string final_reply;
     try {
       const char first = co_await read(first_byte);
       is_socks = first == socks::kVersion;
@@ -51,11 +51,10 @@ class Session {
       } else {
         co_await speak_http();
       }
-    } catch (const Rejection& rejection) {
-      last_words =
-          is_socks ? socks::rejection_reply(rejection) : http::rejection_response(rejection);
+    } catch (const RequestError& error) {
+      final_reply = is_socks ? socks::error_reply(error) : http::error_response(error);
     }
-    if (!tunnelled_) co_await client_.hang_up(std::move(last_words));
+    if (!tunnelled_) co_await client_.close_gracefully(std::move(final_reply));
   }
 
   template <typename Parse>
@@ -64,18 +63,18 @@ class Session {
   }
 
   void check_limit() const {
-    if (admission_ == Admission::kWelcome) return;
-    throw Rejection(
-        Rejection::Kind::kBusy,
+    if (admission_ == Admission::kWithinLimit) return;
+    throw RequestError(
+        RequestError::Kind::kBusy,
         "the proxy is at its limit of " + std::to_string(config_.max_connections) + " connections");
   }
 
   void check_authorization(const std::string& given) const {
     if (config_.secret.empty()) return;
     if (same_secret(basic_login(given).value_or(""), login_)) return;
-    throw Rejection(Rejection::Kind::kUnauthorised,
-                    "this proxy serves one sandbox, and needs its password",
-                    "use the whole URL in HTTPS_PROXY");
+    throw RequestError(RequestError::Kind::kUnauthorised,
+                       "this proxy serves one sandbox, and needs its password",
+                       "use the whole URL in HTTPS_PROXY");
   }
 
   Task<> speak_socks() {
@@ -108,39 +107,39 @@ class Session {
       // Some clients end a body with a stray line break, which starts no request.
       while (more && client_.pending().find_first_not_of("\r\n") == std::string::npos) {
         client_.pending().clear();
-        more = co_await client_.speaks();
+        more = co_await client_.await_data();
       }
     }
   }
 
   Task<bool> pass_request(const http::Request& request) {
-    // An upstream proxy never sees these two. It would echo its password for TRACE, and after an
-    // upgrade that it ignored, it would take the client's next bytes as requests, undecided.
+    // An upstream proxy gets these two only inside a tunnel. It would echo its own password in
+    // answer to TRACE. And if it ignored an upgrade, it would take the client's next bytes for
+    // requests, which sbx has not checked.
     const bool risky = request.upgrade || lowercase(request.method) == "trace";
     const Traffic form = risky ? Traffic::kTunnel : Traffic::kPlainHttp;
-    Route route =
-        co_await services_.router.reach(request.target, "http", Traffic::kPlainHttp, form);
+    Route route = co_await shared_.router.reach(request.target, "http", Traffic::kPlainHttp, form);
     Substitution credentials(config_.credentials, route.destination);
     if (!route.stays_on_loopback) {
-      const bool wants_value = credentials.place_values(request.fields) != request.fields;
-      if (wants_value) services_.gate.report_withheld(route.destination);
+      const bool wants_value = credentials.insert_values(request.fields) != request.fields;
+      if (wants_value) shared_.filter.report_credential_withheld(route.destination);
       credentials = {};
     }
     const bool reusable =
-        co_await run_exchange(client_, request, route, services_.pipes, credentials);
+        co_await run_exchange(client_, request, route, shared_.pipes, credentials);
     co_return reusable;
   }
 
   Task<> tunnel(const Target& target, const char* protocol, std::string success) {
     Route route =
-        co_await services_.router.reach(target, protocol, Traffic::kTunnel, Traffic::kTunnel);
+        co_await shared_.router.reach(target, protocol, Traffic::kTunnel, Traffic::kTunnel);
     tunnelled_ = true;
     co_await client_.write(std::move(success));
-    co_await run_tunnel(client_, route, services_);
+    co_await run_tunnel(client_, route, shared_);
   }
 
   Stream client_;
-  Services services_;
+  ProxyContext shared_;
   const ProxyConfig& config_;
   Admission admission_;
   std::string login_;
@@ -158,10 +157,10 @@ std::optional<Destination> listed_loopback(const ProxyConfig& config, std::uint1
 
 }  // namespace
 
-Task<> run_forwarding(Stream client, const Forwarding& forwarding, Services services,
+Task<> run_forwarding(Stream client, const Forwarding& forwarding, ProxyContext shared,
                       Admission admission) {
   if (admission == Admission::kOverLimit) co_return;
-  const ProxyConfig& config = services.config;
+  const ProxyConfig& config = shared.config;
   if (config.on_decision) config.on_decision(forwarding.decision);
   const std::array loopbacks{*parse_address("127.0.0.1"), *parse_address("::1")};
   for (const Address& loopback : loopbacks) {
@@ -177,16 +176,16 @@ Task<> run_forwarding(Stream client, const Forwarding& forwarding, Services serv
     const std::optional<Destination> listed = listed_loopback(config, forwarding.port);
     if (forwarding.leads_to_host && listed) {
       Route route{.destination = *listed, .server = std::move(server), .stays_on_loopback = true};
-      co_await run_tunnel(client, route, services);
+      co_await run_tunnel(client, route, shared);
     } else {
-      co_await join_streams(client, server, services.pipes);
+      co_await join_streams(client, server, shared.pipes);
     }
     co_return;
   }
 }
 
-Task<> run_session(Stream client, Services services, Admission admission) {
-  Session session(std::move(client), services, admission);
+Task<> run_session(Stream client, ProxyContext shared, Admission admission) {
+  Session session(std::move(client), shared, admission);
   co_await session.run();
 }
 

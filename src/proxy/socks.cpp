@@ -21,7 +21,7 @@ std::optional<Message> finish(std::string& input, const ByteReader& reader, Mess
 
 void expect_version(ByteReader& reader, size_t version) {
   if (reader.number(1) != version && !reader.ran_short()) {
-    throw Rejection(Rejection::Kind::kMalformed, "this is not SOCKS5");
+    throw RequestError(RequestError::Kind::kMalformed, "this is not SOCKS5");
   }
 }
 
@@ -61,10 +61,11 @@ std::optional<Target> take_request(std::string& input) {
   const size_t type = reader.number(1);
   if (reader.ran_short()) return std::nullopt;
   if (command != kConnect) {
-    throw Rejection(Rejection::Kind::kUnsupported, "the proxy makes only TCP connections");
+    throw RequestError(RequestError::Kind::kUnsupported, "the proxy makes only TCP connections");
   }
   if (type != kIpv4 && type != kName && type != kIpv6) {
-    throw Rejection(Rejection::Kind::kUnknownAddressType, "the address is of an unknown type");
+    throw RequestError(RequestError::Kind::kUnknownAddressType,
+                       "the address is of an unknown type");
   }
   const std::string host =
       type == kName ? std::string(reader.counted(1))
@@ -77,23 +78,23 @@ std::optional<Target> take_request(std::string& input) {
 
 std::string success_reply() { return reply(0); }
 
-std::string rejection_reply(const Rejection& rejection) {
+std::string error_reply(const RequestError& error) {
   constexpr char kGeneralFailure = 1;
   constexpr char kNotAllowed = 2;
   constexpr char kHostUnreachable = 4;
   constexpr char kConnectionRefused = 5;
   constexpr char kCommandNotSupported = 7;
   constexpr char kAddressTypeNotSupported = 8;
-  switch (rejection.kind) {
-    case Rejection::Kind::kForbidden:
+  switch (error.kind) {
+    case RequestError::Kind::kForbidden:
       return reply(kNotAllowed);
-    case Rejection::Kind::kUnreachable:
+    case RequestError::Kind::kUnreachable:
       return reply(kHostUnreachable);
-    case Rejection::Kind::kUnsupported:
+    case RequestError::Kind::kUnsupported:
       return reply(kCommandNotSupported);
-    case Rejection::Kind::kNothingListens:
+    case RequestError::Kind::kNothingListens:
       return reply(kConnectionRefused);
-    case Rejection::Kind::kUnknownAddressType:
+    case RequestError::Kind::kUnknownAddressType:
       return reply(kAddressTypeNotSupported);
     default:
       return reply(kGeneralFailure);

@@ -27,6 +27,6 @@ std::string login_reply(bool accepted);
 /// Refuses every command but CONNECT.
 std::optional<Target> take_request(std::string& input);
 std::string success_reply();
-std::string rejection_reply(const Rejection& rejection);
+std::string error_reply(const RequestError& error);
 
 }  // namespace sbx::socks

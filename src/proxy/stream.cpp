@@ -35,7 +35,7 @@ ssize_t move_bytes(int /*from*/, int /*to*/, size_t /*most*/) { return -1; }
 #endif
 
 constexpr size_t kReadSize = 64 << 10;
-constexpr Duration kTimeToHangUp = std::chrono::seconds(2);
+constexpr Duration kCloseTimeout = std::chrono::seconds(2);
 
 bool try_again() { return errno == EAGAIN || errno == EINTR; }
 
@@ -54,13 +54,13 @@ Task<> fill_then_interrupt(Stream& source, Stream& other) {
 
 ssize_t Pipe::fill_from(int socket, size_t most) {
   const ssize_t count = move_bytes(socket, write_end.get(), std::min(most, kPipeSize));
-  if (count > 0) held += static_cast<size_t>(count);
+  if (count > 0) buffered += static_cast<size_t>(count);
   return count;
 }
 
 ssize_t Pipe::drain_into(int socket) {
-  const ssize_t count = move_bytes(read_end.get(), socket, held);
-  if (count > 0) held -= static_cast<size_t>(count);
+  const ssize_t count = move_bytes(read_end.get(), socket, buffered);
+  if (count > 0) buffered -= static_cast<size_t>(count);
   return count;
 }
 
@@ -78,7 +78,7 @@ std::optional<Pipe> PipePool::borrow() {
 
 void PipePool::give_back(Pipe pipe) {
   --lent_;
-  if (pipe.held == 0) idle_.push_back(std::move(pipe));
+  if (pipe.buffered == 0) idle_.push_back(std::move(pipe));
 }
 
 Stream::Stream(Tcp::socket socket) : socket_(std::move(socket)) {
@@ -91,9 +91,9 @@ Stream::Stream(Tcp::socket socket) : socket_(std::move(socket)) {
 #endif
 }
 
-Task<ErrorCode> Stream::connect(Address address, std::uint16_t port, Duration patience) {
+Task<ErrorCode> Stream::connect(Address address, std::uint16_t port, Duration timeout) {
   if (is_loopback(address)) avoid_pacing(socket_.native_handle());
-  const Deadline deadline(*this, patience);
+  const Deadline deadline(*this, timeout);
   const Tcp::endpoint endpoint = endpoint_of(address, port);
   ErrorCode error;
   co_await socket_.async_connect(endpoint, into(error));
@@ -101,17 +101,17 @@ Task<ErrorCode> Stream::connect(Address address, std::uint16_t port, Duration pa
   co_return error;
 }
 
-Task<std::string> Stream::start_tls(TlsSession session, Duration patience) {
-  const Deadline deadline(*this, patience);
+Task<std::string> Stream::start_tls(TlsSession session, Duration timeout) {
+  const Deadline deadline(*this, timeout);
   tls_ = std::move(session);
   pending_ = tls_->decrypt(pending_);
   Flow flow = Flow::kOpen;
   while (true) {
     co_await write_raw(tls_->take_output());
-    if (tls_->state() != TlsSession::State::kShakingHands || flow != Flow::kOpen) break;
+    if (tls_->state() != TlsSession::State::kHandshaking || flow != Flow::kOpen) break;
     flow = co_await read_once();
   }
-  if (tls_->state() != TlsSession::State::kShakingHands) co_return tls_->failure();
+  if (tls_->state() != TlsSession::State::kHandshaking) co_return tls_->failure();
   co_return std::string(interrupted_ ? "it did not answer in time" : "the connection was closed");
 }
 
@@ -178,7 +178,7 @@ std::string Stream::take(std::uint64_t most) {
   return start;
 }
 
-Task<bool> Stream::speaks() {
+Task<bool> Stream::await_data() {
   Flow flow = Flow::kOpen;
   if (pending_.empty()) flow = co_await fill();
   co_return flow == Flow::kOpen;
@@ -203,13 +203,13 @@ Task<bool> Stream::write_raw(std::string bytes) {
 
 Task<bool> Stream::write_from(Pipe& pipe) {
   bool open = true;
-  while (open && pipe.held > 0) {
+  while (open && pipe.buffered > 0) {
     if (pipe.drain_into(socket_.native_handle()) > 0) continue;
     if (errno == ECONNRESET) broken_ = true;
     if (!try_again()) break;
     open = co_await wait(Tcp::socket::wait_write);
   }
-  co_return pipe.held == 0;
+  co_return pipe.buffered == 0;
 }
 
 Task<Flow> Stream::copy_to(Stream& sink, PipePool& pipes, std::uint64_t count) {
@@ -232,7 +232,7 @@ Task<Flow> Stream::copy_to(Stream& sink, PipePool& pipes, std::uint64_t count) {
     if (std::optional<Pipe> pipe = pipes.borrow()) {
       const ssize_t moved = pipe->fill_from(socket_.native_handle(), count);
       const bool failed = moved < 0 && !try_again();
-      count -= pipe->held;
+      count -= pipe->buffered;
       written = co_await sink.write_from(*pipe);
       pipes.give_back(std::move(*pipe));
       if (failed) {
@@ -259,11 +259,11 @@ void Stream::reset() {
   interrupt();
 }
 
-Task<> Stream::hang_up(std::string last_words) {
+Task<> Stream::close_gracefully(std::string final_reply) {
   if (broken_) co_return;
   resume();
-  const Deadline deadline(*this, kTimeToHangUp);
-  co_await write(std::move(last_words));
+  const Deadline deadline(*this, kCloseTimeout);
+  co_await write(std::move(final_reply));
   co_await half_close();
   for (Flow flow = Flow::kOpen; flow == Flow::kOpen;) {
     pending_.clear();
@@ -276,8 +276,8 @@ void Stream::interrupt() {
   socket_.cancel();
 }
 
-Deadline::Deadline(Stream& stream, Duration patience)
-    : timer_(stream.executor(), patience), stream_(std::make_shared<Stream*>(&stream)) {
+Deadline::Deadline(Stream& stream, Duration timeout)
+    : timer_(stream.executor(), timeout), stream_(std::make_shared<Stream*>(&stream)) {
   timer_.async_wait([watched = std::weak_ptr(stream_)](const ErrorCode&) {
     if (const auto alive = watched.lock()) (*alive)->interrupt();
   });

@@ -27,7 +27,7 @@ struct Pipe {
 
   Fd read_end;
   Fd write_end;
-  size_t held = 0;
+  size_t buffered = 0;
 };
 
 /// A few pipes, each lent for one transfer, so that an idle connection holds none. They are few
@@ -55,7 +55,7 @@ class Stream;
 /// Interrupts a stream, unless it is destroyed in time.
 class Deadline {
  public:
-  Deadline(Stream& stream, Duration patience);
+  Deadline(Stream& stream, Duration timeout);
 
  private:
   asio::steady_timer timer_;
@@ -74,11 +74,11 @@ class Stream {
   /// What has been read and not yet used.
   std::string& pending() { return pending_; }
 
-  Task<ErrorCode> connect(Address address, std::uint16_t port, Duration patience);
+  Task<ErrorCode> connect(Address address, std::uint16_t port, Duration timeout);
 
-  /// Shakes hands, starting with what is `pending`. From then on, all else here deals in plain
-  /// text. Returns why it failed, or "".
-  Task<std::string> start_tls(TlsSession session, Duration patience);
+  /// Does the TLS handshake, starting with what is `pending`. From then on, reads and writes take
+  /// plain text. Returns why it failed, or "".
+  Task<std::string> start_tls(TlsSession session, Duration timeout);
 
   /// Where an accepted connection was going, if the kernel redirected it here.
   std::optional<Destination> redirected_from();
@@ -97,21 +97,21 @@ class Stream {
     }
   }
 
-  /// As `read`, for a step of a handshake. Throws a Rejection unless the message comes in time.
+  /// As `read`, for a step of a handshake. Throws a RequestError unless the message comes in time.
   template <typename Parse>
   Task<typename std::invoke_result_t<Parse, std::string&>::value_type> expect(Parse parse,
-                                                                              Duration patience) {
-    const Deadline deadline(*this, patience);
+                                                                              Duration timeout) {
+    const Deadline deadline(*this, timeout);
     auto message = co_await read(parse);
     if (interrupted_) {
-      throw Rejection(Rejection::Kind::kTimedOut, "the request did not come in time");
+      throw RequestError(RequestError::Kind::kTimedOut, "the request did not come in time");
     }
-    if (!message) throw Rejection(Rejection::Kind::kMalformed, "the request is incomplete");
+    if (!message) throw RequestError(RequestError::Kind::kMalformed, "the request is incomplete");
     co_return std::move(*message);
   }
 
   /// Waits until some bytes are pending, for as long as it takes. False if none will come.
-  Task<bool> speaks();
+  Task<bool> await_data();
 
   Task<bool> write(std::string bytes);
 
@@ -127,9 +127,9 @@ class Stream {
   /// Whether the connection failed, as by a reset from the peer.
   [[nodiscard]] bool broken() const { return broken_; }
 
-  /// Writes `last_words`, even if interrupted, and gives the peer a moment to close. To close on
-  /// unread bytes would reset the connection, and the peer could lose the answer.
-  Task<> hang_up(std::string last_words);
+  /// Writes `final_reply`, even if interrupted, and gives the peer a moment to close. Closing with
+  /// unread bytes would reset the connection, and the peer could lose the reply.
+  Task<> close_gracefully(std::string final_reply);
 
   /// Makes every read and write fail, now and until `resume`. No byte that has come is lost.
   void interrupt();
@@ -150,7 +150,7 @@ class Stream {
   bool broken_ = false;
 };
 
-// What is done with two streams at once.
+// Two streams at once.
 
 /// Runs two tasks at once, until both have ended. If one throws, both streams are interrupted, and
 /// the exception is passed on.

@@ -36,18 +36,18 @@ Substitution::Substitution(const std::vector<HeldCredential>& credentials,
   }
 }
 
-std::string Substitution::place_values(const std::string& fields) const {
+std::string Substitution::insert_values(const std::string& fields) const {
   if (empty()) return fields;
-  std::string placed;
+  std::string result;
   for (const std::string& line : split(fields, "\r\n")) {
     const auto [name, value] = field_in(line);
     const std::optional<std::string> login = basic_login(value);
     const bool is_in_login = login && with_values(*login) != *login;
-    placed += name + ": ";
-    placed += is_in_login ? basic_authorization(with_values(*login)) : with_values(value);
-    placed += "\r\n";
+    result += name + ": ";
+    result += is_in_login ? basic_authorization(with_values(*login)) : with_values(value);
+    result += "\r\n";
   }
-  return placed;
+  return result;
 }
 
 std::string Substitution::hide_values(std::string head, const std::string& sent_fields) const {

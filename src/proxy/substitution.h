@@ -8,7 +8,8 @@
 
 namespace sbx {
 
-/// Swaps placeholders and values, for the credentials that list one destination.
+/// Swaps credentials' placeholders for their real values and back, for the credentials that list
+/// one destination.
 class Substitution {
  public:
   /// Swaps nothing.
@@ -20,10 +21,10 @@ class Substitution {
 
   /// Takes header lines as the proxy wrote them. Changes only their values, and looks inside Basic
   /// authentication.
-  [[nodiscard]] std::string place_values(const std::string& fields) const;
+  [[nodiscard]] std::string insert_values(const std::string& fields) const;
 
   /// For the head of a response, in which a server may repeat a header of the request.
-  /// `sent_fields` are what `place_values` gave, since a value in Basic authentication is encoded.
+  /// `sent_fields` are what `insert_values` gave, since a value in Basic authentication is encoded.
   [[nodiscard]] std::string hide_values(std::string head, const std::string& sent_fields) const;
 
  private:

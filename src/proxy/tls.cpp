@@ -25,7 +25,8 @@ constexpr size_t kClientHello = 1;
 constexpr size_t kServerNameExtension = 0;
 
 void require(bool condition) {
-  if (!condition) throw Rejection(Rejection::Kind::kMalformed, "the TLS hello cannot be read");
+  if (!condition)
+    throw RequestError(RequestError::Kind::kMalformed, "the TLS hello cannot be read");
 }
 
 /// Some servers ignore a record's version, so a hello or an alert counts under any version.
@@ -166,7 +167,7 @@ std::string TlsSession::decrypt(std::string_view received) {
   ssl::stream<MemoryWire>& stream = engine_->stream;
   stream.next_layer().unread = asio::buffer(received);
   ErrorCode error;
-  if (state_ == State::kShakingHands) {
+  if (state_ == State::kHandshaking) {
     stream.handshake(engine_->role, error);  // NOLINT(bugprone-unused-return-value): it is `error`.
     if (!error) state_ = State::kOpen;
   }
@@ -233,7 +234,7 @@ TlsEndpoints::Contexts& TlsEndpoints::contexts() {
   }
   made->client.set_verify_mode(ssl::verify_peer);
   for (const std::string& root : roots_) {
-    ErrorCode unreadable;  // Such a root vouches for nothing, and the others still do.
+    ErrorCode unreadable;  // That one is not trusted, and the others still are.
     // NOLINTNEXTLINE(bugprone-unused-return-value)
     made->client.add_certificate_authority(asio::buffer(root), unreadable);
   }

@@ -26,7 +26,7 @@ std::optional<Hello> read_hello(std::string_view input);
 /// Stream can be interrupted at any moment without harm to it.
 class TlsSession {
  public:
-  enum class State { kShakingHands, kOpen, kClosed, kFailed };
+  enum class State { kHandshaking, kOpen, kClosed, kFailed };
 
   TlsSession(TlsSession&&) noexcept;
   TlsSession& operator=(TlsSession&&) noexcept;
@@ -53,19 +53,19 @@ class TlsSession {
   void note(const ErrorCode& error);
 
   std::unique_ptr<Engine> engine_;
-  State state_ = State::kShakingHands;
+  State state_ = State::kHandshaking;
   std::string failure_;
 };
 
-/// Makes sessions, all for HTTP/1.1. Until the first is asked for, OpenSSL is not touched and the
-/// roots are not parsed.
+/// Makes TLS sessions, all for HTTP/1.1. OpenSSL is set up, and the CA certificates are parsed,
+/// only when the first session is made.
 class TlsEndpoints {
  public:
   /// Both must outlive it. With no `authority`, no session may be asked for.
   TlsEndpoints(const Authority* authority, const std::vector<std::string>& roots);
   ~TlsEndpoints();
 
-  /// Its handshake fails unless one of the roots vouches for `server`.
+  /// Its handshake fails unless a trusted CA has certified `server`.
   TlsSession client_of(const Destination& server, const asio::any_io_executor& executor);
 
   /// Presents a certificate for `server` from the run's authority.

@@ -37,9 +37,9 @@ Upstream parse_url(const std::string& variable, std::string_view url) {
         percent_decode(user) + (user.find(':') == std::string_view::npos ? ":" : ""));
     url.remove_prefix(at + 1);
   }
-  const std::optional<Destination> place = parse_host_and_port(url.substr(0, url.find('/')), 80);
-  if (!place) throw Error("$" + variable + " does not name a proxy's host and port", fix);
-  upstream.place = *place;
+  const std::optional<Destination> server = parse_host_and_port(url.substr(0, url.find('/')), 80);
+  if (!server) throw Error("$" + variable + " does not name a proxy's host and port", fix);
+  upstream.server = *server;
   return upstream;
 }
 

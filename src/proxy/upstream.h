@@ -11,15 +11,15 @@ namespace sbx {
 
 /// An HTTP proxy to go through.
 struct Upstream {
-  Destination place;
+  Destination server;
   std::string authorization;  ///< The value for Proxy-Authorization, or "".
 };
 
 enum class Traffic { kPlainHttp, kTunnel };
 
-/// The proxy that http_proxy or https_proxy names, else all_proxy; lower case goes before upper.
-/// If all_proxy is of a kind that sbx cannot use, the other of the first two stands in. Throws if
-/// sbx cannot use it, and never quotes the URL, which may hold a password.
+/// The proxy that http_proxy or https_proxy names, else all_proxy; lower case goes before upper. If
+/// all_proxy is of a kind that sbx cannot use, the other of the first two is used. Throws if sbx
+/// cannot use the result. The error never quotes the URL, which may hold a password.
 std::optional<Upstream> find_upstream(const Environment& environment, Traffic traffic);
 
 /// The host's own proxies, and the destinations that go around them.

@@ -45,7 +45,7 @@ std::string line_to_lift(const Plan& plan, const Restriction& restriction,
 RealPath path_to_lift(const Plan& plan, const Refusal& refusal) {
   RealPath path = RealPath::vouched(refusal.target);
   if (!refusal.changes_folder()) return path;
-  // No name can come or go in a folder that is write-protected, whatever its own rule.
+  // Nothing can be created or removed in a write-protected folder, whatever its own rule.
   const Verdict folder = plan.access.verdict(path.parent());
   return folder.deny == nullptr && folder.deny_write != nullptr ? path.parent() : path;
 }

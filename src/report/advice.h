@@ -11,8 +11,8 @@ namespace sbx {
 /// Why a verdict is what it is: its rule, or the part of the baseline.
 std::string reason_for(const Verdict& verdict);
 
-/// The verdict that stood in the way of a refusal about a file. For a name, that may be its
-/// folder's.
+/// The verdict that caused a refusal about a file. For creating, removing or renaming one, that may
+/// be its folder's.
 Verdict verdict_behind(const Plan& plan, const Refusal& refusal);
 
 /// The restriction that refused it, or null if only a grant is missing.

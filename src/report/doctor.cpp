@@ -229,21 +229,21 @@ std::string health_mark(Finding::Health health, const Style& style) {
   return health == Finding::Health::kWeaker ? style.yellow("  weaker  ") : style.red("  FAILED  ");
 }
 
-std::string observations_text(const std::vector<Observation>& observations, const Style& style) {
+std::string results_text(const std::vector<ProbeResult>& results, const Style& style) {
   constexpr size_t kMostShownForARule = 5;
-  if (observations.empty()) return "";
+  if (results.empty()) return "";
   const std::string ok = health_mark(Finding::Health::kOk, style);
   std::string text = style.bold(padded("Rules", 10) + padded("expected", 16) + "observed") + "\n";
   std::map<std::string, size_t> shown;
   size_t passed_over = 0;
-  for (const Observation& seen : observations) {
-    if (seen.holds() && ++shown[seen.trial.rule] > kMostShownForARule) {
+  for (const ProbeResult& seen : results) {
+    if (seen.passed() && ++shown[seen.probe.rule] > kMostShownForARule) {
       ++passed_over;
       continue;
     }
-    text += (seen.holds() ? ok : health_mark(Finding::Health::kFailed, style)) +
-            padded(seen.trial.expected, 16) + padded(printable(seen.observed), 16) +
-            printable(seen.trial.subject) + "  " + style.dim(seen.trial.rule) + "\n";
+    text += (seen.passed() ? ok : health_mark(Finding::Health::kFailed, style)) +
+            padded(seen.probe.expected, 16) + padded(printable(seen.observed), 16) +
+            printable(seen.probe.subject) + "  " + style.dim(seen.probe.rule) + "\n";
   }
   if (passed_over > 0) text += ok + std::to_string(passed_over) + " more under the same rules\n";
   return text;
@@ -251,15 +251,15 @@ std::string observations_text(const std::vector<Observation>& observations, cons
 
 }  // namespace
 
-void Checkup::test_host(const Plan& plan, const Backend& backend) {
+void DoctorReport::test_host(const Plan& plan, const Backend& backend) {
   std::ranges::move(examine_host(plan, backend), std::back_inserter(findings));
 }
 
-void Checkup::try_rules(const Plan& plan, const std::vector<std::string>& flags) {
+void DoctorReport::try_rules(const Plan& plan, const std::vector<std::string>& flags) {
   const Fd listener = listen_on_loopback(0);
-  const std::vector<Trial> trials = trials_for(plan, port_of(listener.get()));
+  const std::vector<Probe> probes = probes_for(plan, port_of(listener.get()));
   std::string questions;
-  for (const Trial& trial : trials) questions += trial.question + '\0';
+  for (const Probe& probe : probes) questions += probe.question + '\0';
 
   std::vector<std::string> words{plan.sbx, "run"};
   words.insert(words.end(), flags.begin(), flags.end());
@@ -271,50 +271,50 @@ void Checkup::try_rules(const Plan& plan, const std::vector<std::string>& flags)
   const Outcome outcome = run_program(words, questions);
 
   const std::vector<std::string> answers = split(outcome.out, "\n");
-  if (!outcome.succeeded || answers.size() != trials.size()) {
+  if (!outcome.succeeded || answers.size() != probes.size()) {
     findings.push_back({.health = Finding::Health::kFailed,
                         .name = "policy",
                         .detail = first_error(outcome),
                         .fix = "`sbx run` with the same flags says more"});
     return;
   }
-  for (size_t i = 0; i < trials.size(); ++i) {
-    observations.push_back({.trial = trials[i], .observed = answers[i]});
+  for (size_t i = 0; i < probes.size(); ++i) {
+    results.push_back({.probe = probes[i], .observed = answers[i]});
   }
 }
 
-bool Checkup::passed() const {
+bool DoctorReport::passed() const {
   return std::ranges::count(findings, Finding::Health::kFailed, &Finding::health) == 0 &&
-         std::ranges::all_of(observations, &Observation::holds);
+         std::ranges::all_of(results, &ProbeResult::passed);
 }
 
-std::string Checkup::to_text(const Style& style) const {
+std::string DoctorReport::to_text(const Style& style) const {
   std::string text = style.bold("Host") + "\n";
   for (const Finding& finding : findings) {
     text += health_mark(finding.health, style) + padded(finding.name, 17) +
             printable(finding.detail) + "\n";
     if (!finding.fix.empty()) text += "          fix: " + printable(finding.fix) + "\n";
   }
-  return text + observations_text(observations, style);
+  return text + results_text(results, style);
 }
 
-json::value Checkup::to_json() const {
+json::value DoctorReport::to_json() const {
   const auto finding_json = [](const Finding& finding) {
     return json::object({{"name", finding.name},
                          {"status", health_word(finding.health)},
                          {"detail", finding.detail},
                          {"fix", finding.fix}});
   };
-  const auto observation_json = [](const Observation& seen) {
-    return json::object({{"rule", seen.trial.rule},
-                         {"subject", seen.trial.subject},
-                         {"expected", seen.trial.expected},
+  const auto result_json = [](const ProbeResult& seen) {
+    return json::object({{"rule", seen.probe.rule},
+                         {"subject", seen.probe.subject},
+                         {"expected", seen.probe.expected},
                          {"observed", seen.observed},
-                         {"ok", seen.holds()}});
+                         {"ok", seen.passed()}});
   };
   return json::object({{"ok", passed()},
                        {"host", json_array(findings, finding_json)},
-                       {"rules", json_array(observations, observation_json)}});
+                       {"rules", json_array(results, result_json)}});
 }
 
 }  // namespace sbx

@@ -9,17 +9,17 @@
 
 namespace sbx {
 
-struct Observation {
-  Trial trial;
+struct ProbeResult {
+  Probe probe;
   std::string observed;
 
-  [[nodiscard]] bool holds() const { return observed == trial.expected; }
+  [[nodiscard]] bool passed() const { return observed == probe.expected; }
 };
 
 /// All that `doctor` has found.
-struct Checkup {
+struct DoctorReport {
   std::vector<Finding> findings;
-  std::vector<Observation> observations;
+  std::vector<ProbeResult> results;
 
   /// Tests this host with real launches, and stops at the first failure.
   void test_host(const Plan& plan, const Backend& backend);

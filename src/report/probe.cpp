@@ -45,37 +45,38 @@ bool is_worth_trying(const Plan& plan, const RealPath& path, const Place& place)
   return !plan.capabilities.rules_follow_names || (!is_absent && !path.is_root());
 }
 
-void add_path_trials(const Plan& plan, std::vector<Trial>& trials) {
+void add_path_probes(const Plan& plan, std::vector<Probe>& probes) {
   for (const auto& [path, place] : plan.places) {
     if (!is_worth_trying(plan, path, place)) continue;
     const Verdict verdict = plan.access.verdict(path);
-    Trial trial{.rule = reason_for(verdict), .subject = path};
+    Probe probe{.rule = reason_for(verdict), .subject = path};
     if (place.presence == Place::Presence::kAbsent && !verdict.write()) {
-      // A held name may look missing or not, and there is nothing in it to read.
-      trial.question = "w" + path.str();
-      trial.expected = "not writable";
-      trials.push_back(trial);
+      // A restricted path that is missing may or may not have a placeholder, so only writing is
+      // tried.
+      probe.question = "w" + path.str();
+      probe.expected = "not writable";
+      probes.push_back(probe);
       continue;
     }
     struct stat status{};
     const bool on_host = stat(path.c_str(), &status) == 0;
     const bool has_mode = on_host && verdict.reads_host();
-    trial.question = "f" + path.str();
-    trial.expected = rights(verdict.read() && (!has_mode || mode_allows(path, R_OK)),
+    probe.question = "f" + path.str();
+    probe.expected = rights(verdict.read() && (!has_mode || mode_allows(path, R_OK)),
                             verdict.write() && (!has_mode || mode_allows(path, W_OK)));
-    trials.push_back(trial);
+    probes.push_back(probe);
     if (on_host && verdict.write() && !verdict.writes_host() && verdict.grant->path == path) {
-      trial.question = "i" + identity_of(status) + path.str();
-      trial.expected = "not the host's";
-      trials.push_back(trial);
+      probe.question = "i" + identity_of(status) + path.str();
+      probe.expected = "not the host's";
+      probes.push_back(probe);
     }
   }
 }
 
-void add_network_trials(const Plan& plan, std::uint16_t host_port, std::vector<Trial>& trials) {
+void add_network_probes(const Plan& plan, std::uint16_t host_port, std::vector<Probe>& probes) {
   const NetworkPolicy& network = plan.network;
   const std::string mode = network.mode ? describe(network.mode->rule) : "the baseline: no network";
-  trials.push_back({mode, "the host's loopback", "p" + std::to_string(host_port),
+  probes.push_back({mode, "the host's loopback", "p" + std::to_string(host_port),
                     mode_of(network) == NetworkMode::kHost ? "reached" : "refused"});
   if (mode_of(network) != NetworkMode::kAllowlist) return;
   // Only what the plan refuses is asked for, so nothing is looked up or dialled.
@@ -83,7 +84,7 @@ void add_network_trials(const Plan& plan, std::uint16_t host_port, std::vector<T
                                   std::uint16_t port) {
     const std::optional<Destination> destination = parse_destination(host, port);
     if (!destination || decide_host(network, *destination).allowed) return;
-    trials.push_back(
+    probes.push_back(
         {rule, to_string(*destination), "h" + host + " " + std::to_string(port), "refused"});
   };
   expect_refusal(mode, "unlisted.invalid", 443);
@@ -105,10 +106,10 @@ std::string try_file(const std::string& path) {
                     (examine(path).best_effort().kind != FileKind::kOther || opens(O_WRONLY)));
 }
 
-/// A name that nothing holds could be made, if its folder is writable.
-std::string try_held_name(const std::string& path) {
-  const bool is_held = examine(path).is_found();
-  const std::string tried = is_held ? path : parent_of(path);
+/// Without a placeholder, the name could be created if its folder is writable.
+std::string try_missing_name(const std::string& path) {
+  const bool has_placeholder = examine(path).is_found();
+  const std::string tried = has_placeholder ? path : parent_of(path);
   return access(tried.c_str(), W_OK) == 0 ? "writable" : "not writable";
 }
 
@@ -142,7 +143,7 @@ std::string try_host(const std::string& argument) {
 
 std::string answer(char kind, const std::string& argument) {
   if (kind == 'f') return try_file(argument);
-  if (kind == 'w') return try_held_name(argument);
+  if (kind == 'w') return try_missing_name(argument);
   if (kind == 'i') return try_identity(argument);
   if (kind == 'e') return std::getenv(argument.c_str()) != nullptr ? "set" : "unset";
   if (kind == 'p') return try_port(argument);
@@ -154,21 +155,21 @@ std::string answer(char kind, const std::string& argument) {
 
 }  // namespace
 
-std::vector<Trial> trials_for(const Plan& plan, std::uint16_t host_port) {
-  std::vector<Trial> trials;
-  add_path_trials(plan, trials);
-  add_network_trials(plan, host_port, trials);
+std::vector<Probe> probes_for(const Plan& plan, std::uint16_t host_port) {
+  std::vector<Probe> probes;
+  add_path_probes(plan, probes);
+  add_network_probes(plan, host_port, probes);
   for (const std::string& name : plan.removed_variables) {
-    trials.push_back({"[env]", "$" + name, "e" + name, "unset"});
+    probes.push_back({"[env]", "$" + name, "e" + name, "unset"});
   }
   for (const std::string& name : plan.set_variables)
-    trials.push_back({"env.set", "$" + name, "e" + name, "set"});
+    probes.push_back({"env.set", "$" + name, "e" + name, "set"});
   for (const ResourceLimit& limit : resource_limits(plan)) {
     const Rule& rule = plan.limit(limit.limit)->rule;
-    trials.push_back({describe(rule), rule.key, "l" + std::to_string(limit.resource),
+    probes.push_back({describe(rule), rule.key, "l" + std::to_string(limit.resource),
                       std::to_string(limit.soft)});
   }
-  return trials;
+  return probes;
 }
 
 int answer_probes() {

@@ -9,7 +9,7 @@
 // inside. No question changes a file or reaches another machine.
 namespace sbx {
 
-struct Trial {
+struct Probe {
   std::string rule;  ///< Described.
   std::string subject;
   std::string question;  ///< A letter for its kind, then its argument.
@@ -17,7 +17,7 @@ struct Trial {
 };
 
 /// `host_port` is one on which the caller listens, on the host's loopback.
-std::vector<Trial> trials_for(const Plan& plan, std::uint16_t host_port);
+std::vector<Probe> probes_for(const Plan& plan, std::uint16_t host_port);
 
 /// Reads questions from stdin, each ended by a NUL, and prints a line for each.
 int answer_probes();

@@ -9,7 +9,8 @@
 
 namespace sbx {
 
-// A record is a JSON object with a "version", in a file that is written whole or not at all.
+// Reading, writing and removing what sbx keeps between runs. A record is a JSON object with a
+// "version", in a file that is written whole or not at all.
 
 /// A record that cannot be understood, as opposed to one that cannot be read or is too new.
 struct DamagedRecord : Error {

@@ -14,12 +14,12 @@ namespace sbx {
 namespace {
 
 void clean_folder(const std::string& folder, Cleaned& cleaned) {
-  const Fd lock = lock_patiently(join_path(folder, "lock"), Sharing::kExclusive);
+  const Fd lock = lock_with_timeout(join_path(folder, "lock"), Sharing::kExclusive);
   if (!lock) {
     ++cleaned.in_use;
     return;
   }
-  // Half a cache is worse than none, so all of it first leaves its place in one step.
+  // A half-removed cache would break tools, so the folder is first renamed away in one step.
   const std::string suffix = ".removed";
   const std::string trash = folder.ends_with(suffix) ? folder : folder + suffix;
   if (trash != folder) {
@@ -33,7 +33,7 @@ void clean_folder(const std::string& folder, Cleaned& cleaned) {
 }  // namespace
 
 Fd use_kept_overlays(const std::string& folder) {
-  Fd lock = lock_patiently(join_path(folder, "lock"), Sharing::kShared);
+  Fd lock = lock_with_timeout(join_path(folder, "lock"), Sharing::kShared);
   if (!lock) throw Error("`sbx clean` is removing this project's kept overlays", "wait for it");
   return lock;
 }

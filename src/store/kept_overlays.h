@@ -7,7 +7,7 @@
 #include "store/store.h"
 
 // What `keep_overlays` keeps for one project lies in one folder of the store: see
-// kept_overlays_folder. Each run that uses it shares a lock on it, which `sbx clean` needs alone.
+// kept_overlays_folder. Each run takes a shared lock on it, and `sbx clean` an exclusive one.
 namespace sbx {
 
 /// Makes `folder`, and returns the lock that a run keeps for as long as its sandbox lives.

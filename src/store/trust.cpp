@@ -21,9 +21,10 @@ namespace {
 constexpr const char* kRecords = "trusted.json";
 constexpr const char* kRecordsLock = "trusted.lock";
 
-/// For a file that cannot be looked at: whether the folder in the way is one that no command could
-/// have closed. Such are another user's, and a mask of the sandbox that sbx itself runs in.
-bool is_closed_for_good(const std::string& file) {
+/// For a file that cannot be reached: whether no command could have caused that with chmod, to hide
+/// the records from a later run. That holds if the folder belongs to another user, or is on a
+/// read-only mount, as a mask is when sbx itself runs in a sandbox.
+bool is_beyond_commands(const std::string& file) {
   Resolver disk(Resolver::OnLockedFolder::kRecord);
   disk.resolve(file);
   return std::ranges::all_of(disk.locked_folders(), [](const RealPath& folder) {
@@ -36,7 +37,7 @@ std::vector<TrustRecord> records_in(const std::string& folder) {
   const std::string file = join_path(folder, kRecords);
   std::vector<TrustRecord> records;
   const Looked<FileStatus> status = examine(file);
-  if (status.is_absent() || (status.code() == EACCES && is_closed_for_good(file))) return records;
+  if (status.is_absent() || (status.code() == EACCES && is_beyond_commands(file))) return records;
   const auto read = [&](const json::object& all) {
     for (const json::value& policy : all.at("policies").as_array()) {
       TrustRecord record{.path = text_of(policy.at("path"))};
@@ -70,7 +71,7 @@ void change_records(const Environment& environment,
   const std::string folder = Resolver().resolve(location).path;
   make_folders(folder, 0700);
   const std::string lock_file = join_path(folder, kRecordsLock);
-  const Fd lock = lock_patiently(lock_file, Sharing::kExclusive);
+  const Fd lock = lock_with_timeout(lock_file, Sharing::kExclusive);
   if (!lock) throw Error("another program keeps " + quote(lock_file) + " locked", "end it");
   std::vector<TrustRecord> records = records_in(folder);
   change(records);

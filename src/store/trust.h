@@ -28,7 +28,7 @@ struct TrustRecord {
 
 std::vector<TrustRecord> read_trust_records(const Environment& environment);
 
-/// The files of those records, and of the records in the usual place if a variable has moved that.
+/// Every trusted file. If XDG_CONFIG_HOME is set, the records under ~/.config count too.
 std::vector<std::string> all_trusted_files(const Environment& environment);
 
 /// Replaces any record of the same path.

@@ -16,8 +16,8 @@
 namespace sbx {
 namespace {
 
-constexpr std::chrono::seconds kPatience{3};
-constexpr useconds_t kPause = 500;
+constexpr std::chrono::seconds kLockTimeout{3};
+constexpr useconds_t kRetryMicroseconds = 500;
 
 bool is_still_at(const Fd& lock, const std::string& file) {
   struct stat held{};
@@ -25,12 +25,13 @@ bool is_still_at(const Fd& lock, const std::string& file) {
   return named && fstat(lock.get(), &held) == 0 && named->inode == held.st_ino;
 }
 
-Fd keep_trying(const std::string& file, Sharing sharing, const std::function<bool()>& is_hopeless) {
-  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+Fd keep_trying(const std::string& file, Sharing sharing,
+               const std::function<bool()>& should_give_up) {
+  const auto deadline = std::chrono::steady_clock::now() + kLockTimeout;
   while (true) {
     Fd lock = try_lock(file, sharing);
-    if (lock || is_hopeless() || std::chrono::steady_clock::now() > deadline) return lock;
-    usleep(kPause);
+    if (lock || should_give_up() || std::chrono::steady_clock::now() > deadline) return lock;
+    usleep(kRetryMicroseconds);
   }
 }
 
@@ -54,14 +55,14 @@ Fd try_lock(const std::string& file, Sharing sharing) {
   }
 }
 
-Fd lock_patiently(const std::string& file, Sharing sharing) {
+Fd lock_with_timeout(const std::string& file, Sharing sharing) {
   return keep_trying(file, sharing, [] { return false; });
 }
 
 Fd lock_as_owner(const std::string& file) {
   Fd lock = keep_trying(file, Sharing::kExclusive, [&] { return live_owner(file).has_value(); });
   if (!lock) return lock;
-  // The number only serves messages, and on a full disk one must still be able to discard.
+  // A failure to write the PID is ignored, so that a draft can be discarded on a full disk.
   const Fd writer = open_without_links(file, O_WRONLY);
   if (writer) write_all(writer.get(), std::to_string(getpid()) + "\n");
   return lock;
@@ -79,10 +80,10 @@ bool is_owned(const std::string& file) {
   const Fd lock = open_without_links(file, O_RDONLY | O_NONBLOCK);
   if (!lock && errno == ENOENT) return false;
   if (!lock) throw unknown_on_disk(file, errno);
-  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  const auto deadline = std::chrono::steady_clock::now() + kLockTimeout;
   while (flock(lock.get(), LOCK_SH | LOCK_NB) != 0) {
     if (live_owner(file) || std::chrono::steady_clock::now() > deadline) return true;
-    usleep(kPause);
+    usleep(kRetryMicroseconds);
   }
   return false;
 }

@@ -7,9 +7,9 @@
 
 #include "base/fd.h"
 
-// A lock is a file in the folder that it guards. It lasts as long as any copy of its descriptor, so
-// a run hands it to the sandbox's PID 1, and no crash leaves it behind. The descriptor is
-// read-only.
+// Locks that mark a folder of the store as in use. Each is an flock on a file in that folder, and
+// lasts as long as any copy of its read-only descriptor. A run passes a copy to the sandbox's PID
+// 1, so the lock ends with the sandbox, even after a crash.
 namespace sbx {
 
 enum class Sharing { kShared, kExclusive };
@@ -18,10 +18,11 @@ enum class Sharing { kShared, kExclusive };
 /// if someone else has the lock.
 Fd try_lock(const std::string& file, Sharing sharing);
 
-/// As try_lock, but a run's lock outlasts its exit status by an instant, so this waits a little.
-Fd lock_patiently(const std::string& file, Sharing sharing);
+/// As try_lock, but waits a few seconds: a run's lock is released just after its caller sees it
+/// exit.
+Fd lock_with_timeout(const std::string& file, Sharing sharing);
 
-/// An exclusive lock that knows who took it. While that process lives, this fails at once.
+/// An exclusive lock that records its owner's PID. Fails at once if the last owner is alive.
 Fd lock_as_owner(const std::string& file);
 
 /// The process that last called lock_as_owner with success, if it lives.

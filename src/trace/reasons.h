@@ -8,15 +8,16 @@
 
 namespace sbx {
 
-/// Refusals that have one cause, and what can be done about them.
-struct Cause {
-  std::string text;
+/// Refusals that have the same reason, and what the user can do about them.
+struct RefusalGroup {
+  std::string reason;
   std::vector<Refusal> refusals;
-  /// Those that take a decision, such as an exception. What is only a missing grant has none.
-  std::vector<std::string> choices;
+  /// Fixes that the user must weigh, such as an exception to a restriction. A grant that is merely
+  /// missing has none here: it goes into the suggested policy.
+  std::vector<std::string> fixes;
 };
 
-/// In the order of their text.
-std::vector<Cause> causes_of(const Plan& plan, const std::vector<Refusal>& refusals);
+/// Sorted by reason.
+std::vector<RefusalGroup> group_by_reason(const Plan& plan, const std::vector<Refusal>& refusals);
 
 }  // namespace sbx

@@ -63,7 +63,7 @@ std::string refusal_line(const Plan& plan, const Refusal& refusal, const Style& 
 TraceReport::TraceReport(const Policy& policy, const Plan& plan)
     : plan_(plan), add_ons_(unused_add_ons(policy, plan)), extended_(policies_to_extend(policy)) {}
 
-TraceReport::Remedy TraceReport::remedy_for(const std::vector<Refusal>& refusals) const {
+TraceReport::Suggested TraceReport::suggested_for(const std::vector<Refusal>& refusals) const {
   std::set<std::string> add_ons;
   std::vector<Refusal> rest;
   for (const Refusal& refusal : refusals) {
@@ -79,35 +79,35 @@ TraceReport::Remedy TraceReport::remedy_for(const std::vector<Refusal>& refusals
   return {.add_ons = {add_ons.begin(), add_ons.end()}, .tables = suggest_policy(plan_, rest)};
 }
 
-std::string TraceReport::causes_text(const std::vector<Refusal>& refusals,
-                                     const Style& style) const {
+std::string TraceReport::refusals_text(const std::vector<Refusal>& refusals,
+                                       const Style& style) const {
   constexpr size_t kMostShown = 10;
   std::string text;
-  for (const Cause& cause : causes_of(plan_, refusals)) {
-    text += "  " + style.bold(cause.text) + "\n";
-    const size_t shown = std::min(cause.refusals.size(), kMostShown);
-    for (size_t i = 0; i < shown; ++i) text += refusal_line(plan_, cause.refusals[i], style);
-    if (cause.refusals.size() > shown) {
-      text += "    and " + std::to_string(cause.refusals.size() - shown) + " more\n";
+  for (const RefusalGroup& group : group_by_reason(plan_, refusals)) {
+    text += "  " + style.bold(group.reason) + "\n";
+    const size_t shown = std::min(group.refusals.size(), kMostShown);
+    for (size_t i = 0; i < shown; ++i) text += refusal_line(plan_, group.refusals[i], style);
+    if (group.refusals.size() > shown) {
+      text += "    and " + std::to_string(group.refusals.size() - shown) + " more\n";
     }
     std::set<std::string> add_ons;
     size_t left = 0;
-    for (const Refusal& refusal : cause.refusals) {
+    for (const Refusal& refusal : group.refusals) {
       const std::string add_on = add_on_for(add_ons_, plan_, refusal);
       if (add_on.empty()) ++left;
       if (!add_on.empty()) add_ons.insert(add_on);
     }
     for (const std::string& add_on : add_ons) text += "    choice: -p " + add_on + "\n";
     if (left == 0) continue;
-    for (const std::string& choice : cause.choices) {
-      text += "    choice: " + printable(choice) + "\n";
+    for (const std::string& fix : group.fixes) {
+      text += "    choice: " + printable(fix) + "\n";
     }
   }
   return text;
 }
 
 /// No system call shows that a program missed a variable or met a limit, so these are always named.
-std::string TraceReport::unseen_causes_text() const {
+std::string TraceReport::variables_and_limits_text() const {
   std::vector<std::string> variables;
   for (const std::string& name : plan_.removed_variables) {
     if (!plan_.environment.contains(name)) variables.push_back(name);
@@ -125,31 +125,32 @@ std::string TraceReport::unseen_causes_text() const {
 }
 
 std::string TraceReport::text(const std::vector<Refusal>& refusals, const Style& style) const {
-  const std::string unseen = unseen_causes_text();
+  const std::string unseen = variables_and_limits_text();
   if (refusals.empty()) {
     return unseen.empty() ? "sbx: nothing was refused\n"
                           : "sbx: no file or connection was refused\n" + unseen;
   }
-  std::string text = "sbx: refused:\n" + causes_text(refusals, style);
+  std::string text = "sbx: refused:\n" + refusals_text(refusals, style);
   if (refusals.size() >= RefusalLog::kMostKept) text += "sbx: there was more, which was not kept\n";
   text += unseen;
-  const Remedy remedy = remedy_for(refusals);
-  if (!remedy.add_ons.empty()) text += "sbx: run it with -p " + join(remedy.add_ons, " -p ") + "\n";
-  if (!remedy.tables.empty()) {
-    text += "sbx: these lines would allow what no restriction forbids:\n" + remedy.tables;
-  } else if (remedy.add_ons.empty()) {
+  const Suggested suggested = suggested_for(refusals);
+  if (!suggested.add_ons.empty())
+    text += "sbx: run it with -p " + join(suggested.add_ons, " -p ") + "\n";
+  if (!suggested.tables.empty()) {
+    text += "sbx: these lines would allow what no restriction forbids:\n" + suggested.tables;
+  } else if (suggested.add_ons.empty()) {
     text += "sbx: no grant is suggested for these\n";
   }
   return text;
 }
 
 std::string TraceReport::suggestion(const std::vector<Refusal>& refusals) const {
-  const Remedy remedy = remedy_for(refusals);
+  const Suggested suggested = suggested_for(refusals);
   std::vector<std::string> bases;
   for (const std::string& name : extended_) bases.push_back(string_literal(name));
-  for (const std::string& name : remedy.add_ons) bases.push_back(string_literal(name));
-  const std::string gap = bases.empty() || remedy.tables.empty() ? "" : "\n";
-  return std::string(kHeader) + key_line("extends", bases) + gap + remedy.tables;
+  for (const std::string& name : suggested.add_ons) bases.push_back(string_literal(name));
+  const std::string gap = bases.empty() || suggested.tables.empty() ? "" : "\n";
+  return std::string(kHeader) + key_line("extends", bases) + gap + suggested.tables;
 }
 
 }  // namespace sbx

@@ -23,16 +23,16 @@ class TraceReport {
   [[nodiscard]] std::string suggestion(const std::vector<Refusal>& refusals) const;
 
  private:
-  /// How to allow the refusals that no restriction is behind.
-  struct Remedy {
+  /// The add-ons and TOML tables that would allow what was refused only for lack of a grant.
+  struct Suggested {
     std::vector<std::string> add_ons;
     std::string tables;
   };
 
-  [[nodiscard]] Remedy remedy_for(const std::vector<Refusal>& refusals) const;
-  [[nodiscard]] std::string causes_text(const std::vector<Refusal>& refusals,
-                                        const Style& style) const;
-  [[nodiscard]] std::string unseen_causes_text() const;
+  [[nodiscard]] Suggested suggested_for(const std::vector<Refusal>& refusals) const;
+  [[nodiscard]] std::string refusals_text(const std::vector<Refusal>& refusals,
+                                          const Style& style) const;
+  [[nodiscard]] std::string variables_and_limits_text() const;
 
   const Plan& plan_;
   std::vector<AddOn> add_ons_;

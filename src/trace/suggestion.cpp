@@ -80,7 +80,7 @@ std::string filesystem_lines(const Plan& plan, const std::vector<Refusal>& refus
   for (const Refusal& refusal : refusals) {
     const std::optional<RealPath> path = path_to_grant(plan, refusal);
     if (!path) continue;
-    // A grant follows a link, and one to read would take away what its target has.
+    // A grant applies to a link's target, so a read grant would make a writable target read-only.
     const RealPath target = Resolver(Resolver::OnLockedFolder::kRecord).resolve(*path).path;
     const bool leads_to_writable = plan.access.verdict(target).writes_host();
     PathSet& paths = refusal.reads() && !leads_to_writable ? reads : writes;
@@ -123,7 +123,7 @@ std::string network_lines(const Plan& plan, const std::vector<Refusal>& refusals
 
 RealPath without_temp_names(const RealPath& path) {
   RealPath lasting = path;
-  // What the host has is no name of this run's, however it looks.
+  // A name that exists on the host is not temporary, however it looks.
   for (RealPath step = path; !step.is_root() && examine(step).is_absent(); step = step.parent()) {
     if (looks_temporary(name_of(step))) lasting = step.parent();
   }

@@ -9,7 +9,7 @@
 
 namespace sbx {
 
-/// `path`, or if a name in it seems made up for one run, as "x.tmp.1234" does, the folder of that.
+/// `path`, cut off before any name that looks temporary, such as "x.tmp.1234".
 RealPath without_temp_names(const RealPath& path);
 
 /// Whether it is a write that the file's owner and mode forbid this user, in a sandbox or not.

@@ -20,8 +20,8 @@ template <typename Parse>
 auto unless_refused(Parse parse, std::string& input) -> decltype(parse(input)) {
   try {
     return parse(input);
-  } catch (const Rejection& rejection) {
-    std::string reply = http::rejection_response(rejection);
+  } catch (const RequestError& error) {
+    std::string reply = http::error_response(error);
     const auto response = http::take_response(reply, "GET");
     require(response && response->body.size == reply.size(), "a refusal is one response");
     return std::nullopt;

@@ -96,8 +96,8 @@ void fuzz_profile(std::string_view input) {
   const std::string folder = "/p/" + name;
   try {
     const Pattern pattern = parse_pattern("./" + entry, folder, OwnSpelling::kCovered);
-    for (const auto leaning : {seatbelt::Leaning::kMatchMore, seatbelt::Leaning::kMatchLess}) {
-      const std::vector<std::string> filters = seatbelt::pattern_filters({pattern}, leaning);
+    for (const auto bias : {seatbelt::Bias::kMatchMore, seatbelt::Bias::kMatchLess}) {
+      const std::vector<std::string> filters = seatbelt::pattern_filters({pattern}, bias);
       require(filters.size() == 1 && printable(filters[0]) == filters[0], "a pattern is one line");
       std::vector<std::string> strings;
       require(skeleton_of(filters[0], strings) ==

@@ -19,13 +19,14 @@ std::string query(const std::string& labels, char type = 1) {
 struct Names {
   /// The result's code, and then the count of records.
   std::string outcome(const std::string& message) {
-    const auto reply = dns::reply_to(message, std::bind_front(&Gate::addresses_inside, &gate));
+    const auto reply =
+        dns::reply_to(message, std::bind_front(&HostFilter::addresses_inside, &filter));
     if (!reply) return "silence";
     return std::to_string((*reply)[3] & 15) + " " + std::to_string((*reply)[7]);
   }
 
   std::string address_of(const std::string& name) {
-    const std::vector<Address> found = gate.addresses_inside(name, dns::RecordType::kIpv4);
+    const std::vector<Address> found = filter.addresses_inside(name, dns::RecordType::kIpv4);
     return found.empty() ? "none" : to_string(found.front());
   }
 
@@ -34,7 +35,7 @@ struct Names {
                            {"no.ok.test", "half.ok.test:80", "db.test:5432"}),
       .machine_name = "box"};
   HostsFile hosts{"127.0.0.9 mine.test a.ok.test\n192.0.2.1 far.test box\n"};
-  Gate gate{config, hosts};
+  HostFilter filter{config, hosts};
 };
 
 }  // namespace
@@ -47,7 +48,7 @@ TEST_CASE_METHOD(Names, "a name resolves inside if some port of it is allowed") 
   for (const char* name : {"no.ok.test", "xok.test", "db.test", "far.test"}) {
     CHECK(address_of(name) == "none");
   }
-  gate.allow({.value = parse_host_pattern("far.test"), .rule = config.network.mode->rule});
+  filter.allow({.value = parse_host_pattern("far.test"), .rule = config.network.mode->rule});
   CHECK(address_of("far.test") == "198.19.128.4");
 }
 
@@ -58,14 +59,14 @@ TEST_CASE_METHOD(Names, "the machine's names for itself stay on the sandbox's lo
   CHECK(address_of("mine.test") == "127.0.0.9");
 }
 
-TEST_CASE_METHOD(Names, "a stand-in is decided as its name, port by port") {
-  const auto admit = [&](const std::string& text) {
+TEST_CASE_METHOD(Names, "a fake address is decided as its name, port by port") {
+  const auto check_host = [&](const std::string& text) {
     const Target target{.text = text, .destination = parse_host_and_port(text, 0)};
-    return to_string(gate.admit(target, "direct").destination);
+    return to_string(filter.check_host(target, "direct").destination);
   };
-  CHECK_THROWS_WITH(admit("198.19.128.1:22"), has("198.19.128.1:22 is refused"));
-  CHECK(admit(address_of("ok.test") + ":22") == "ok.test:22");
-  CHECK_THROWS_WITH(admit("198.19.128.1:23"), has("ok.test:23 is refused"));
+  CHECK_THROWS_WITH(check_host("198.19.128.1:22"), has("198.19.128.1:22 is refused"));
+  CHECK(check_host(address_of("ok.test") + ":22") == "ok.test:22");
+  CHECK_THROWS_WITH(check_host("198.19.128.1:23"), has("ok.test:23 is refused"));
 }
 
 TEST_CASE_METHOD(Names, "each kind of query gets its kind of reply") {
@@ -82,17 +83,17 @@ TEST_CASE_METHOD(Names, "each kind of query gets its kind of reply") {
   CHECK(outcome("id") == "silence");
 }
 
-TEST_CASE("the table of stand-ins is bounded, and keeps a name that is in use") {
-  StandIns table;
+TEST_CASE("the table of fake addresses is bounded, and keeps a name that is in use") {
+  FakeAddresses table;
   const Address kept = table.address_for("kept.test");
   const Address dropped = table.address_for("dropped.test");
   std::set<Address> given;
-  for (size_t i = 0; i < StandIns::kCapacity + 10; ++i) {
+  for (size_t i = 0; i < FakeAddresses::kCapacity + 10; ++i) {
     given.insert(table.address_for(std::to_string(i) + ".test"));
     if (i % 1000 == 0) REQUIRE(table.name_of(kept) == "kept.test");
   }
-  CHECK(given.size() == StandIns::kCapacity - 1);
-  CHECK(std::ranges::all_of(given, StandIns::is_stand_in));
+  CHECK(given.size() == FakeAddresses::kCapacity - 1);
+  CHECK(std::ranges::all_of(given, FakeAddresses::is_fake));
   CHECK(table.name_of(dropped) != "dropped.test");
   CHECK(table.address_for("kept.test") == kept);
 }

@@ -92,7 +92,7 @@ TEST_CASE("a host proxy that cannot be used is an error that hides its password"
 
 TEST_CASE("a SOCKS proxy in ALL_PROXY yields to an HTTP one beside it") {
   const sbx::Environment both{{"HTTPS_PROXY", "http://p.test:1"}, {"ALL_PROXY", "socks5://s.test"}};
-  CHECK(sbx::find_upstream(both, sbx::Traffic::kPlainHttp)->place.host == "p.test");
+  CHECK(sbx::find_upstream(both, sbx::Traffic::kPlainHttp)->server.host == "p.test");
   CHECK_THROWS_WITH(sbx::Upstreams(sbx::Environment{{"ALL_PROXY", "socks5://s.test"}}),
                     has("$ALL_PROXY"));
 }

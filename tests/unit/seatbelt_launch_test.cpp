@@ -8,7 +8,7 @@
 #include "base/loopback.h"
 #include "support/catch.h"
 #include "support/eventually.h"
-#include "unit/stand_in_mac.h"
+#include "unit/fake_mac.h"
 
 using namespace sbx;
 

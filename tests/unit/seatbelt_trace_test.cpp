@@ -7,7 +7,7 @@
 #include "support/catch.h"
 #include "support/eventually.h"
 #include "trace/suggestion.h"
-#include "unit/stand_in_mac.h"
+#include "unit/fake_mac.h"
 
 using namespace sbx;
 using namespace sbx::seatbelt;

@@ -8,7 +8,7 @@
 #include "macos/backend.h"
 #include "unit/planned.h"
 
-/// A world with stand-ins for sandbox-exec, which enforces nothing, and for log.
+/// A world with fakes of sandbox-exec, which enforces nothing, and for log.
 ///
 /// The command's output goes to ../out, and sbx's to ../err. `../deny TEXT` logs a denial, with the
 /// tag of the profile that it runs under.
