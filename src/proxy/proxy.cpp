@@ -37,7 +37,8 @@ std::optional<std::string> reply_from(HostFilter& filter, std::string_view query
   return dns::reply_to(query, std::bind_front(&HostFilter::addresses_inside, &filter));
 }
 
-/// Serves a UDP socket for as long as the proxy runs.
+/// Serves a UDP socket for as long as the proxy runs. Answers come from the policy alone, so a
+/// query carries no data out.
 Task<> answer_datagrams(Udp::socket socket, HostFilter& filter) {
   socket.non_blocking(true);
   std::array<char, 512> query{};  // Only the question is read, and that always fits.
@@ -53,7 +54,7 @@ Task<> answer_datagrams(Udp::socket socket, HostFilter& filter) {
 }
 
 /// Serves one TCP client, until it ends or has been silent for `timeout`.
-Task<> answer_stream(Stream client, HostFilter& filter, Duration timeout) {
+Task<> answer_stream(Stream& client, HostFilter& filter, Duration timeout) {
   for (bool open = true; open;) {
     const Deadline deadline(client, timeout);
     const std::optional<std::string> query = co_await client.read(dns::take_framed);
@@ -67,6 +68,8 @@ Task<> answer_stream(Stream client, HostFilter& filter, Duration timeout) {
 constexpr size_t kMostBeingRefused = 256;
 /// The wait before the next accept, when there is no descriptor or no room for another client.
 constexpr Duration kAcceptRetryDelay = std::chrono::milliseconds(50);
+
+constexpr Duration kDrainInterval = std::chrono::milliseconds(5);
 
 Tcp protocol_of(int socket) {
   sockaddr_storage address{};
@@ -98,12 +101,11 @@ class Proxy::Server {
                                       : HostsFile::of_system()),
         filter_(config_, hosts_),
         tls_(config_.authority.get(), config_.roots),
-        router_(context_, config_, hosts_, filter_),
-        drain_(context_) {}
+        router_(context_, config_, hosts_, filter_) {}
 
   void serve(Fd listener) {
-    add_listener(std::move(listener), [this](Stream client, Admission admission) {
-      return run_session(std::move(client), shared(), admission);
+    add_listener(std::move(listener), [this](Stream& client, Admission admission) {
+      return run_session(client, shared(), admission);
     });
   }
 
@@ -115,8 +117,8 @@ class Proxy::Server {
   }
 
   void answer_dns_streams(Fd listener) {
-    add_listener(std::move(listener), [this](Stream client, Admission) {
-      return answer_stream(std::move(client), filter_, config_.handshake_timeout);
+    add_listener(std::move(listener), [this](Stream& client, Admission) {
+      return answer_stream(client, filter_, config_.handshake_timeout);
     });
   }
 
@@ -131,8 +133,8 @@ class Proxy::Server {
 
   void forward(Fd listener, Forwarding forwarding) {
     add_listener(std::move(listener),
-                 [this, forwarding = std::move(forwarding)](Stream client, Admission admission) {
-                   return run_forwarding(std::move(client), forwarding, shared(), admission);
+                 [this, forwarding = std::move(forwarding)](Stream& client, Admission admission) {
+                   return run_forwarding(client, forwarding, shared(), admission);
                  });
   }
 
@@ -154,13 +156,12 @@ class Proxy::Server {
             listener);  // The sandbox may have connected, written and ended a moment ago.
         listener.acceptor.close();
       }
-      drain_.expires_after(open_ == 0 ? Duration(0) : config_.drain_time);
-      drain_.async_wait([this](const ErrorCode&) { context_.stop(); });
+      asio::co_spawn(context_, drain(), [this](const std::exception_ptr&) { context_.stop(); });
     });
   }
 
  private:
-  using Service = std::function<Task<>(Stream, Admission)>;
+  using Service = std::function<Task<>(Stream&, Admission)>;
 
   struct Listener {
     Tcp::acceptor acceptor;
@@ -198,6 +199,7 @@ class Proxy::Server {
       const Admission admission =
           open_ < config_.max_connections ? Admission::kWithinLimit : Admission::kOverLimit;
       ++open_;
+      ++not_started_;
       // An exception ends the one connection that it arose in.
       asio::co_spawn(context_, serve_client(listener, std::move(socket), admission),
                      [this](const std::exception_ptr&) {
@@ -207,13 +209,42 @@ class Proxy::Server {
     return false;
   }
 
-  static Task<> serve_client(Listener& listener, Tcp::socket socket, Admission admission) {
+  Task<> serve_client(Listener& listener, Tcp::socket socket, Admission admission) {
+    --not_started_;
     Stream client(std::move(socket));
-    co_await listener.service(std::move(client), admission);
+    const Delivery::Entry source(delivery_, client, Delivery::Role::kSource);
+    co_await listener.service(client, admission);
+  }
+
+  /// Waits until what the sandbox sent has been delivered, or has stalled. It polls, since the
+  /// kernel has no event for an acknowledgement.
+  Task<> drain() {
+    using Clock = std::chrono::steady_clock;
+    asio::steady_timer timer(context_);
+    ErrorCode ignored;
+    std::uint64_t progress = delivery_.progress();
+    Clock::time_point last_progress = Clock::now();
+    while (not_started_ > 0 || !delivery_.is_complete()) {
+      if (const std::uint64_t latest = delivery_.progress(); latest != progress) {
+        progress = latest;
+        last_progress = Clock::now();
+      }
+      if (Clock::now() - last_progress > config_.stall_timeout) {
+        delivery_.abandon();
+        break;
+      }
+      timer.expires_after(kDrainInterval);
+      co_await timer.async_wait(into(ignored));
+    }
   }
 
   ProxyContext shared() {
-    return {.config = config_, .filter = filter_, .router = router_, .pipes = pipes_, .tls = tls_};
+    return {.config = config_,
+            .filter = filter_,
+            .router = router_,
+            .pipes = pipes_,
+            .tls = tls_,
+            .delivery = delivery_};
   }
 
   ProxyConfig config_;
@@ -221,14 +252,15 @@ class Proxy::Server {
   HostFilter filter_;
   TlsEndpoints tls_;
   PipePool pipes_;
+  Delivery delivery_;
   size_t open_ = 0;
+  size_t not_started_ = 0;  ///< Of the open clients, those that `delivery_` does not know yet.
   bool stopping_ = false;
   // What follows the context is destroyed before it, and so before the unfinished tasks that it
   // holds. No task's destructors may touch those members.
   asio::io_context context_{1};
   Router router_;
   std::list<Listener> listeners_;
-  asio::steady_timer drain_;
 };
 
 Proxy::Proxy(ProxyConfig config) : server_(std::make_unique<Server>(std::move(config))) {}

@@ -58,7 +58,8 @@ struct ProxyConfig {
   ResolverConfig resolver;
   /// For each of: a request's head, a lookup, a dial, a TLS hello. Open streams have no timeout.
   std::chrono::milliseconds handshake_timeout = std::chrono::seconds(30);
-  std::chrono::milliseconds drain_time = std::chrono::seconds(1);
+  /// After `stop`: how long a delivery may make no progress before it is given up.
+  std::chrono::milliseconds stall_timeout = std::chrono::seconds(10);
   size_t max_connections = 8192;  ///< Each needs two descriptors.
 };
 
@@ -96,8 +97,9 @@ class Proxy {
   /// Works on the calling thread until stopped. Leaves SIGPIPE blocked in that thread.
   void run();
 
-  /// From any thread, even before `run`: closes the listeners, and lets `run` return once the open
-  /// connections have ended or `drain_time` has passed.
+  /// From any thread, even before `run`: closes the listeners, and lets `run` return once all that
+  /// the sandbox sent has been delivered. Idle connections and downloads are not waited for. If
+  /// delivery stalls for `stall_timeout`, `run` returns too, and the connections end with a reset.
   void stop();
 
  private:

@@ -19,6 +19,7 @@ struct ProxyContext {
   Router& router;
   PipePool& pipes;
   TlsEndpoints& tls;
+  Delivery& delivery;
 };
 
 /// Carries an open tunnel to its end. Its bytes pass untouched, unless a credential lists its

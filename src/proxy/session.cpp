@@ -12,8 +12,8 @@ namespace {
 
 class Session {
  public:
-  Session(Stream client, ProxyContext shared, Admission admission)
-      : client_(std::move(client)),
+  Session(Stream& client, ProxyContext shared, Admission admission)
+      : client_(client),
         shared_(shared),
         config_(shared.config),
         admission_(admission),
@@ -118,7 +118,11 @@ class Session {
     // requests, which sbx has not checked.
     const bool risky = request.upgrade || lowercase(request.method) == "trace";
     const Traffic form = risky ? Traffic::kTunnel : Traffic::kPlainHttp;
+    std::optional<Delivery::Entry> waiting;
+    waiting.emplace(shared_.delivery, client_, Delivery::Role::kWaiting);
     Route route = co_await shared_.router.reach(request.target, "http", Traffic::kPlainHttp, form);
+    waiting.reset();
+    const Delivery::Entry sink(shared_.delivery, route.server, Delivery::Role::kSink);
     Substitution credentials(config_.credentials, route.destination);
     if (!route.stays_on_loopback) {
       const bool wants_value = credentials.insert_values(request.fields) != request.fields;
@@ -133,12 +137,13 @@ class Session {
   Task<> tunnel(const Target& target, const char* protocol, std::string success) {
     Route route =
         co_await shared_.router.reach(target, protocol, Traffic::kTunnel, Traffic::kTunnel);
+    const Delivery::Entry sink(shared_.delivery, route.server, Delivery::Role::kSink);
     tunnelled_ = true;
     co_await client_.write(std::move(success));
     co_await run_tunnel(client_, route, shared_);
   }
 
-  Stream client_;
+  Stream& client_;
   ProxyContext shared_;
   const ProxyConfig& config_;
   Admission admission_;
@@ -155,9 +160,27 @@ std::optional<Destination> listed_loopback(const ProxyConfig& config, std::uint1
   return std::nullopt;
 }
 
+Task<> relay_forwarded(Stream& client, Stream server, const Forwarding& forwarding,
+                       ProxyContext shared) {
+  const std::optional<Destination> listed = listed_loopback(shared.config, forwarding.port);
+  Route route{.server = std::move(server), .stays_on_loopback = true};
+  const Delivery::Entry sink(shared.delivery, route.server, Delivery::Role::kSink);
+  if (!forwarding.leads_to_host) {
+    // The server is in the sandbox, so its response must be delivered too.
+    const Delivery::Entry response(shared.delivery, route.server, Delivery::Role::kSource);
+    const Delivery::Entry recipient(shared.delivery, client, Delivery::Role::kSink);
+    co_await join_streams(client, route.server, shared.pipes);
+  } else if (listed) {
+    route.destination = *listed;
+    co_await run_tunnel(client, route, shared);
+  } else {
+    co_await join_streams(client, route.server, shared.pipes);
+  }
+}
+
 }  // namespace
 
-Task<> run_forwarding(Stream client, const Forwarding& forwarding, ProxyContext shared,
+Task<> run_forwarding(Stream& client, const Forwarding& forwarding, ProxyContext shared,
                       Admission admission) {
   if (admission == Admission::kOverLimit) co_return;
   const ProxyConfig& config = shared.config;
@@ -173,19 +196,13 @@ Task<> run_forwarding(Stream client, const Forwarding& forwarding, ProxyContext 
     const ErrorCode error =
         co_await server.connect(loopback, forwarding.port, config.handshake_timeout);
     if (error) continue;
-    const std::optional<Destination> listed = listed_loopback(config, forwarding.port);
-    if (forwarding.leads_to_host && listed) {
-      Route route{.destination = *listed, .server = std::move(server), .stays_on_loopback = true};
-      co_await run_tunnel(client, route, shared);
-    } else {
-      co_await join_streams(client, server, shared.pipes);
-    }
+    co_await relay_forwarded(client, std::move(server), forwarding, shared);
     co_return;
   }
 }
 
-Task<> run_session(Stream client, ProxyContext shared, Admission admission) {
-  Session session(std::move(client), shared, admission);
+Task<> run_session(Stream& client, ProxyContext shared, Admission admission) {
+  Session session(client, shared, admission);
   co_await session.run();
 }
 

@@ -7,7 +7,7 @@ namespace sbx {
 enum class Admission { kWithinLimit, kOverLimit };
 
 /// Serves one client of the proxy's port to the end, in whichever protocol it speaks.
-Task<> run_session(Stream client, ProxyContext shared, Admission admission);
+Task<> run_session(Stream& client, ProxyContext shared, Admission admission);
 
 /// Where the clients of a forwarded port go.
 struct Forwarding {
@@ -18,7 +18,7 @@ struct Forwarding {
 };
 
 /// Joins one client to the port on 127.0.0.1, or else on ::1.
-Task<> run_forwarding(Stream client, const Forwarding& forwarding, ProxyContext shared,
+Task<> run_forwarding(Stream& client, const Forwarding& forwarding, ProxyContext shared,
                       Admission admission);
 
 }  // namespace sbx

@@ -1,6 +1,7 @@
 #include "proxy/stream.h"
 
 #include <fcntl.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -36,6 +37,9 @@ ssize_t move_bytes(int /*from*/, int /*to*/, size_t /*most*/) { return -1; }
 
 constexpr size_t kReadSize = 64 << 10;
 constexpr Duration kCloseTimeout = std::chrono::seconds(2);
+
+/// A socket can be empty for an instant in the middle of a transfer. This is far longer than that.
+constexpr Duration kLongestGap = std::chrono::milliseconds(50);
 
 bool try_again() { return errno == EAGAIN || errno == EINTR; }
 
@@ -147,7 +151,9 @@ Flow Stream::read_now() {
   } else {
     pending_ += bytes;
   }
+  if (!error) expects_input_until_ = std::chrono::steady_clock::now() + kLongestGap;
   if (!error || error == asio::error::would_block) return Flow::kOpen;
+  expects_input_until_ = {};
   // The kernel tells of a reset once, perhaps to a write. After that it looks like an end.
   if (error != asio::error::eof) broken_ = true;
   return broken_ ? Flow::kSourceFailed : Flow::kEnded;
@@ -193,22 +199,30 @@ Task<bool> Stream::write(std::string bytes) {
 Task<bool> Stream::write_raw(std::string bytes) {
   asio::const_buffer rest = asio::buffer(bytes);
   ErrorCode error;
+  writing_ = true;
   while (rest.size() > 0 && !error && !interrupted_) {
     const size_t written = co_await socket_.async_write_some(rest, into(error));
     rest += written;
+    written_ += written;
   }
+  writing_ = false;
   if (error == asio::error::connection_reset) broken_ = true;
   co_return rest.size() == 0;
 }
 
 Task<bool> Stream::write_from(Pipe& pipe) {
   bool open = true;
+  writing_ = true;
   while (open && pipe.buffered > 0) {
-    if (pipe.drain_into(socket_.native_handle()) > 0) continue;
+    if (const ssize_t count = pipe.drain_into(socket_.native_handle()); count > 0) {
+      written_ += static_cast<std::uint64_t>(count);
+      continue;
+    }
     if (errno == ECONNRESET) broken_ = true;
     if (!try_again()) break;
     open = co_await wait(Tcp::socket::wait_write);
   }
+  writing_ = false;
   co_return pipe.buffered == 0;
 }
 
@@ -232,6 +246,7 @@ Task<Flow> Stream::copy_to(Stream& sink, PipePool& pipes, std::uint64_t count) {
     if (std::optional<Pipe> pipe = pipes.borrow()) {
       const ssize_t moved = pipe->fill_from(socket_.native_handle(), count);
       const bool failed = moved < 0 && !try_again();
+      if (moved > 0) expects_input_until_ = std::chrono::steady_clock::now() + kLongestGap;
       count -= pipe->buffered;
       written = co_await sink.write_from(*pipe);
       pipes.give_back(std::move(*pipe));
@@ -250,6 +265,7 @@ Task<Flow> Stream::copy_to(Stream& sink, PipePool& pipes, std::uint64_t count) {
 Task<> Stream::half_close() {
   if (tls_) co_await write_raw(tls_->close());
   shutdown(socket_.native_handle(), SHUT_WR);
+  half_closed_ = true;
 }
 
 void Stream::reset() {
@@ -274,6 +290,57 @@ Task<> Stream::close_gracefully(std::string final_reply) {
 void Stream::interrupt() {
   interrupted_ = true;
   socket_.cancel();
+}
+
+bool Stream::has_input() {
+  ErrorCode ignored;
+  return !pending_.empty() || socket_.available(ignored) > 0 ||
+         std::chrono::steady_clock::now() < expects_input_until_;
+}
+
+bool Stream::has_output() { return !broken_ && (writing_ || unacknowledged() > 0); }
+
+std::uint64_t Stream::delivered() { return written_ - unacknowledged(); }
+
+std::uint64_t Stream::unacknowledged() {
+  int count = 0;
+#ifdef __APPLE__
+  socklen_t size = sizeof count;
+  getsockopt(socket_.native_handle(), SOL_SOCKET, SO_NWRITE, &count, &size);
+  const bool counts_fin = false;
+#else
+  ioctl(socket_.native_handle(), TIOCOUTQ, &count);
+  const bool counts_fin = true;
+#endif
+  if (counts_fin && half_closed_ && count > 0) --count;
+  return static_cast<std::uint64_t>(count);
+}
+
+Delivery::Entry::Entry(Delivery& delivery, Stream& stream, Role role)
+    : delivery_(delivery), position_(delivery.streams_.emplace(role, &stream)) {}
+
+Delivery::Entry::~Entry() { delivery_.streams_.erase(position_); }
+
+bool Delivery::is_complete() const {
+  return std::ranges::none_of(streams_, [](const auto& entry) {
+    const auto& [role, stream] = entry;
+    if (role == Role::kWaiting) return true;
+    return role == Role::kSource ? stream->has_input() : stream->has_output();
+  });
+}
+
+std::uint64_t Delivery::progress() const {
+  std::uint64_t total = 0;
+  for (const auto& [role, stream] : streams_) {
+    if (role == Role::kSink) total += stream->delivered();
+  }
+  return total;
+}
+
+void Delivery::abandon() {
+  for (const auto& [role, stream] : streams_) {
+    if (role == Role::kSink) stream->reset();
+  }
 }
 
 Deadline::Deadline(Stream& stream, Duration timeout)

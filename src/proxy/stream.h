@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -135,6 +136,13 @@ class Stream {
   void interrupt();
   void resume() { interrupted_ = false; }
 
+  /// Whether the peer has sent bytes that have not been passed on yet.
+  bool has_input();
+  /// Whether bytes are being written, or have been and the peer has not acknowledged them.
+  bool has_output();
+  /// How many bytes the peer has acknowledged so far.
+  std::uint64_t delivered();
+
  private:
   Task<bool> wait(Tcp::socket::wait_type event);
   Task<Flow> read_once();
@@ -142,12 +150,50 @@ class Stream {
   Task<bool> write_raw(std::string bytes);
   std::string take(std::uint64_t most);
   Task<bool> write_from(Pipe& pipe);
+  std::uint64_t unacknowledged();
 
   Tcp::socket socket_;
   std::string pending_;
   std::optional<TlsSession> tls_;
   bool interrupted_ = false;
   bool broken_ = false;
+  bool writing_ = false;
+  bool half_closed_ = false;
+  std::uint64_t written_ = 0;
+  /// Until then, more of the peer's bytes may be in transit. It is reset when the peer closes.
+  std::chrono::steady_clock::time_point expects_input_until_;
+};
+
+/// Knows whether what the sandbox sent has arrived. A command's write succeeds once the bytes are
+/// in a buffer, so it may exit long before a slow server has them.
+class Delivery {
+ public:
+  enum class Role {
+    kSource,   ///< Its input is to be delivered.
+    kSink,     ///< Its output is to be delivered.
+    kWaiting,  ///< A source whose request has been read, and waits for a connection to its server.
+  };
+
+  /// Has a stream tracked for as long as it lives. The stream must outlive it, and not be moved.
+  class Entry {
+   public:
+    Entry(Delivery& delivery, Stream& stream, Role role);
+    Entry(const Entry&) = delete;
+    ~Entry();
+
+   private:
+    Delivery& delivery_;
+    std::multimap<Role, Stream*>::iterator position_;
+  };
+
+  [[nodiscard]] bool is_complete() const;
+  /// A number that changes whenever a sink's peer acknowledges more.
+  [[nodiscard]] std::uint64_t progress() const;
+  /// Resets the sinks, so that no peer takes a truncated stream for a whole one.
+  void abandon();
+
+ private:
+  std::multimap<Role, Stream*> streams_;
 };
 
 // Two streams at once.

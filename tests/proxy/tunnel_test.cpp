@@ -142,7 +142,7 @@ TEST_CASE("a resolver that never answers gives a 502, and does not hold up stopp
   mock::Socket silent = mock::Socket::bound(AF_INET, 0, SOCK_DGRAM);
   sbx::ProxyConfig config = usual_config();
   config.resolver.servers = at("127.0.0.1", silent.port());
-  config.drain_time = 10ms;
+  config.stall_timeout = 10ms;
   RunningProxy patient(config);
   mock::Socket waiting = patient.client(connect_request("ok.test:443"));
   REQUIRE_FALSE(silent.read_some().empty());
@@ -353,7 +353,7 @@ TEST_CASE("stopping delivers what was already sent") {
   std::promise<std::string> received;
   const mock::TcpServer server(
       [&](mock::Socket& client) { received.set_value(client.read_to_end()); });
-  sbx::Proxy proxy({.resolver = {.hosts = ""}, .drain_time = 60s});
+  sbx::Proxy proxy({.resolver = {.hosts = ""}, .stall_timeout = 60s});
   std::uint16_t port = 0;
   forwarding(port, server.port())(proxy);
   mock::Socket::to(port).send("last words");
@@ -366,7 +366,7 @@ TEST_CASE("stopping delivers what was already sent") {
 TEST_CASE("stopping ends a tunnel that stays open") {
   const mock::TcpServer server(mock::echo);
   sbx::ProxyConfig config = usual_config();
-  config.drain_time = 10ms;
+  config.stall_timeout = 10ms;
   RunningProxy proxy(config);
   mock::Socket tunnel = proxy.tunnel(at("ok.test", server.port()));
   REQUIRE(echoes(tunnel));
