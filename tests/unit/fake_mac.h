@@ -12,8 +12,8 @@
 ///
 /// The command's output goes to ../out, and sbx's to ../err. `../deny TEXT` logs a denial, with the
 /// tag of the profile that it runs under.
-struct StandInMac : World {
-  StandInMac() {
+struct FakeMac : World {
+  FakeMac() {
     folder("../temp");
     write("../events", "");
     const std::string at = "root=" + sbx::posix_quoted(path("..").string()) + "\n";

@@ -1,4 +1,4 @@
-// The macOS launch and sidecar, on whatever system this is, with a stand-in for sandbox-exec.
+// The macOS launch and sidecar, on whatever system this is, with a fake sandbox-exec.
 
 #include <sys/wait.h>
 #include <unistd.h>
@@ -12,7 +12,7 @@
 
 using namespace sbx;
 
-TEST_CASE_METHOD(StandInMac, "the launch passes the profile, arguments, environment and limits") {
+TEST_CASE_METHOD(FakeMac, "the launch passes the profile, arguments, environment and limits") {
   environment.insert({{"A_TOKEN", kSecret}, {"DYLD_TEST", "kept"}});
   const auto [pid, status] =
       launch("extends = ['default']\nlimits.open_files = 77\nenv.set = { A = 'b' }",
@@ -26,7 +26,7 @@ TEST_CASE_METHOD(StandInMac, "the launch passes the profile, arguments, environm
   CHECK_THAT(read("../profile"), has("(deny default)") && has("(subpath \"" + temp + "\")"));
 }
 
-TEST_CASE_METHOD(StandInMac, "zsh and the JVM are told where they can write and connect") {
+TEST_CASE_METHOD(FakeMac, "zsh and the JVM are told where they can write and connect") {
   const pid_t pid =
       launch("network.allow = ['ok.test']", {"sh", "-c", "echo $TMPPREFIX $JAVA_TOOL_OPTIONS"})
           .first;
@@ -35,7 +35,7 @@ TEST_CASE_METHOD(StandInMac, "zsh and the JVM are told where they can write and 
                  has("-Djava.net.preferIPv4Stack=true"));
 }
 
-TEST_CASE_METHOD(StandInMac, "a launch sweeps the temp folders of runs that have ended") {
+TEST_CASE_METHOD(FakeMac, "a launch sweeps the temp folders of runs that have ended") {
   const std::string ended =
       "../temp/sbx/" + std::to_string(launch("", {"sh", "-c", "ln -s ~ $TMPDIR/home"}).first);
   const std::string live = "../temp/sbx/" + std::to_string(getpid());
@@ -48,8 +48,7 @@ TEST_CASE_METHOD(StandInMac, "a launch sweeps the temp folders of runs that have
   CHECK(exists("~/file"));
 }
 
-TEST_CASE_METHOD(StandInMac,
-                 "the sidecar enforces the timeout, even on a command that ignores it") {
+TEST_CASE_METHOD(FakeMac, "the sidecar enforces the timeout, even on a command that ignores it") {
   CHECK(WTERMSIG(launch("limits.timeout = '200ms'", {"sleep", "1000"}).second) == SIGALRM);
   CHECK(WTERMSIG(
             launch("limits.timeout = 2", {"sh", "-c", "trap '' ALRM; exec sleep 1000"}).second) ==
@@ -57,7 +56,7 @@ TEST_CASE_METHOD(StandInMac,
   CHECK(launch("limits.timeout = '1h'", {"true"}).second == 0);
 }
 
-TEST_CASE_METHOD(StandInMac, "the proxy wants the run's secret, and ends with the command") {
+TEST_CASE_METHOD(FakeMac, "the proxy wants the run's secret, and ends with the command") {
   SKIP_UNLESS(installed("curl"), "curl is not installed");
   const std::string ask = "curl -s -o /dev/null -w '%{http_code} ' http://refused.test/";
   launch("network.allow = ['ok.test']",

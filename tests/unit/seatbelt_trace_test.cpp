@@ -1,4 +1,4 @@
-// `trace` for macOS, with stand-ins. The messages have the form that others report from Macs.
+// `trace` for macOS, with fake programs. The messages have the form that others report from Macs.
 
 #include <csignal>
 
@@ -21,7 +21,7 @@ std::string event(const std::string& message) {
   return R"({"processID":0,"eventMessage":)" + string_literal(message) + "}";
 }
 
-struct Traced : StandInMac {
+struct Traced : FakeMac {
   Traced() {
     request.report = [this](const std::vector<Refusal>& refusals) {
       std::string lines;

@@ -159,7 +159,7 @@ for name in localhost mine.test $(uname -n) db.test; do curl -s http://$name:808
         "own own own own hello");
 }
 
-TEST_CASE_METHOD(Direct, "a stand-in address leads to its name through the proxy too") {
+TEST_CASE_METHOD(Direct, "a fake address leads to its name through the proxy too") {
   SKIP_UNLESS_DIRECT();
   CHECK(prints("curl -s -x socks5://${HTTP_PROXY#http://} http://api.test/") == "hello");
 }
