@@ -44,12 +44,17 @@ memory = "4GiB"
 *description*
 	Shown by *sbx list*.
 
+*add_on*
+	If true, the policy is an _add-on_. When every *--policy* is one, *default* or
+	the project's trusted policy is loaded first. The key is not inherited through
+	*extends*. An add-on from a pipe needs another policy beside it.
+
 *extends*
 	The policies to load first: names, or files relative to this one.
 
 Six tables follow: filesystem, network, credentials, env, limits and run. Each
 may also stand under *linux* or *macos*, as in \[macos.filesystem]. It then applies
-on that system only.
+on that system only. A seventh, toolchain, only guides *init* and *trace*.
 
 A JSON Schema for editors is installed as share/sbx/policy.schema.json.
 
@@ -64,7 +69,7 @@ A JSON Schema for editors is installed as share/sbx/policy.schema.json.
 	as the project's work tree.
 
 *add-on*
-	A built-in policy that adds to *default* instead of taking its place.
+	A policy that adds to *default* instead of taking its place.
 
 *mask*
 	What stands in place of a denied file or folder on Linux: a mount that cannot
@@ -92,15 +97,15 @@ A file loads once, where it is first named. An explicit [] for *read*, *write*,
 
 # NAMES
 
-A name means a built-in policy, or _name_.toml in $XDG_CONFIG_HOME/sbx/policies or
-/etc/sbx/policies, in that order.
+A name means the first of these that exists:
 
-Nine built-ins come last instead, so that they replace no policy of yours: *repo*,
-*java*, *net-maven*, *ssh*, *protect-settings*, *claude*, *codex*, *gemini* and
-*opencode*. Your policy of such a name is no add-on. It may extend its own name to
-get the built-in.
+. _name_.toml in $XDG_CONFIG_HOME/sbx/policies;
+. _name_.toml in /etc/sbx/policies;
+. the built-in policy.
 
-builtin:_name_ always means the built-in. So does a name that a built-in extends.
+*default*, *block-secrets* and builtin:_name_ always mean the built-in. The built-ins
+extend one another by those names, so no file of yours changes one. Your policy
+may extend its own name to get the built-in.
 
 # [filesystem]
 
@@ -743,6 +748,22 @@ units, as in "1.5h" or "1m30s".
 	*sbx wrap* writes "inherit". sbx knows that it is inside by the folder /dev/.sbx,
 	so no variable can fake it. The key does not apply to a script whose first line
 	has *sbx run*. On macOS it is dropped, with a warning.
+
+# [toolchain]
+
+This table tells *sbx init* and *sbx trace* when to suggest a named add-on, whether
+it is built in or yours. It changes no sandbox. Both lists take wildcards and
+braces.
+
+*project_files*
+	*init* picks the add-on if the project's top has a file of one of these names.
+
+*programs*
+	The names of the toolchain's programs. If one of them cannot make a folder
+	above the add-on's caches, such as ~/.cache, *trace* names the add-on.
+
+*network*
+	The add-on that allows the public registry. *init* writes it, as a comment.
 
 # [linux]
 

@@ -45,7 +45,7 @@ It has not been run on a Mac. *sbx doctor* tests it on one.
 	over every grant.
 
 *add-on*
-	A built-in policy that adds to another, such as *node* or *net-npm*. If you
+	A policy with add_on = true, such as *node* or *net-npm*. If you
 	name only add-ons, *default* still applies first. Any other policy takes the
 	place of *default*, and blocks no secret unless it extends *default* or
 	*block-secrets*.

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "paths/pattern.h"
 #include "policy/catalog.h"
 #include "report/output.h"
 #include "store/trust.h"
@@ -10,48 +11,32 @@
 namespace sbx::cli {
 namespace {
 
-struct Toolchain {
-  const char* policy;
-  const char* network = nullptr;
-  const char* signs;  ///< The files that show it.
-};
+/// The first of `names` that shows the project to use the toolchain, or "".
+std::string project_file_of(const Toolchain& toolchain, const std::vector<std::string>& names) {
+  for (const std::string& pattern : toolchain.project_files) {
+    const Glob glob(pattern);
+    const auto name =
+        std::ranges::find_if(names, [&](const std::string& one) { return glob.matches(one); });
+    if (name != names.end()) return *name;
+  }
+  return "";
+}
 
-constexpr Toolchain kToolchains[] = {
-    {.policy = "node", .network = "net-npm", .signs = "package.json"},
-    {.policy = "python",
-     .network = "net-pypi",
-     .signs = "pyproject.toml requirements.txt setup.py setup.cfg Pipfile .pre-commit-config.yaml"},
-    {.policy = "rust", .network = "net-crates", .signs = "Cargo.toml"},
-    {.policy = "go", .network = "net-go", .signs = "go.mod go.work"},
-    {.policy = "java",
-     .network = "net-maven",
-     .signs = "pom.xml build.gradle build.gradle.kts settings.gradle settings.gradle.kts"},
-    {.policy = "cpp",
-     .signs = "CMakeLists.txt meson.build Makefile configure.ac conanfile.txt vcpkg.json"},
-};
-
-/// A built-in's name in quotes, with its prefix if the user has another policy of that name.
-std::string builtin_entry(const std::string& name) {
-  const std::optional<NamedPolicy> policy = look_up_policy(name, current_environment());
-  const bool is_taken = policy && !policy->path.empty();
-  return string_literal(std::string(is_taken ? kBuiltinPrefix : "") + name) + ",";
+std::string commented_line(const std::string& text, const std::string& comment) {
+  return "  " + padded(text + ",", 16) + "# " + printable(comment) + "\n";
 }
 
 std::string starter_policy(const std::string& project, const std::string& file) {
   std::string lines =
-      "  " + padded("\"default\",", 16) + "# the project is writable, and secrets are denied\n";
+      commented_line("\"default\"", "the project is writable, and secrets are denied");
   std::string network;
-  for (const Toolchain& toolchain : kToolchains) {
-    const std::vector<std::string> signs = split(toolchain.signs, " ");
-    const auto sign = std::find_if(signs.begin(), signs.end(), [&](const std::string& name) {
-      return examine(join_path(project, name)).is_found();
-    });
-    if (sign == signs.end()) continue;
-    lines += "  " + padded(builtin_entry(toolchain.policy), 16) + "# its tools and caches, for " +
-             *sign + "\n";
-    if (toolchain.network == nullptr) continue;
-    network +=
-        "  " + padded("# " + builtin_entry(toolchain.network), 16) + "# to download packages\n";
+  const std::vector<std::string> names = list_folder(project).required();
+  for (const auto& [policy, toolchain] : named_add_ons(current_environment())) {
+    const std::string found = project_file_of(toolchain, names);
+    if (found.empty()) continue;
+    lines += commented_line(string_literal(policy.name), "its tools and caches, for " + found);
+    if (toolchain.network.empty()) continue;
+    network += commented_line("# " + string_literal(toolchain.network), "to download packages");
   }
   return "# Use it with: sbx run -p " + shell_word(file) + " -- COMMAND\n" +
          "# If something fails, `sbx trace` in place of `sbx run` says why. See sbx-policy(5).\n"

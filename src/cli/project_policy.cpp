@@ -23,6 +23,15 @@ std::optional<TrustRecord> record_for(const std::vector<TrustRecord>& records,
   return nearest_trusted(records, current_folder);
 }
 
+/// The trusted file is loaded first, after what it extends. The add-ons that follow it were named
+/// by the caller, and need no trust.
+TrustRecord record_as_loaded(const std::string& path, const Policy& policy) {
+  Policy trusted{.origins = policy.origins};
+  const auto own = std::ranges::find(trusted.origins, path, &Origin::path);
+  if (own != trusted.origins.end()) trusted.origins.erase(own + 1, trusted.origins.end());
+  return trust_record_of(path, trusted);
+}
+
 }  // namespace
 
 Policy load_with_trust(PolicyRequest request, const std::string& project, StoreRequest& stored,
@@ -45,7 +54,7 @@ Policy load_with_trust(PolicyRequest request, const std::string& project, StoreR
   if (const auto changed = changed_on_disk(*trusted)) throw trust_is_stale(*trusted, *changed);
   request.policies.insert(request.policies.begin(), trusted->path);
   Policy policy = load_policy(request, diagnostics);
-  if (const auto changed = first_difference(*trusted, trust_record_of(trusted->path, policy))) {
+  if (const auto changed = first_difference(*trusted, record_as_loaded(trusted->path, policy))) {
     throw trust_is_stale(*trusted, *changed);
   }
   stored.trusted_policy = trusted->path;

@@ -1,7 +1,7 @@
 #include "policy/catalog.h"
 
 #include <algorithm>
-#include <array>
+#include <filesystem>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -14,19 +14,34 @@ namespace {
 
 constexpr std::string_view kSuffix = ".toml";
 
-/// No user's policy could ever have one of these names. The list never grows.
-constexpr std::array<std::string_view, 17> kReservedNames{
-    "default", "strict",   "read-only",  "source-only", "docs-only", "block-secrets",
-    "system",  "node",     "python",     "rust",        "go",        "cpp",
-    "net-npm", "net-pypi", "net-crates", "net-go",      "net-github"};
+/// The text of what `word` names, or "" if that cannot be read now and again by the loader.
+std::string text_to_inspect(const std::string& word, const Environment& environment) {
+  if (is_policy_name(word)) {
+    const std::optional<NamedPolicy> policy = look_up_policy(word, environment);
+    return policy ? policy->text() : "";
+  }
+  const std::string path =
+      word.starts_with("~/") ? home_folder(environment) + word.substr(1) : word;
+  // To read a pipe, or a descriptor in /dev, would leave nothing in it for the loader.
+  std::error_code ignored;
+  const bool is_descriptor = path == "/dev/stdin" || is_within(path, "/dev/fd");
+  if (is_descriptor || !std::filesystem::is_regular_file(path, ignored)) return "";
+  return read_file(path, kLargestPolicy).required();
+}
+
+bool is_add_on(const std::string& word, const Environment& environment) {
+  try {
+    const Value document = parse_document(word, text_to_inspect(word, environment));
+    const auto member = std::ranges::find(document.items, "add_on", &Value::key);
+    return member != document.items.end() && member->text == "true";
+  } catch (const Error&) {
+    return false;  // The loader meets the same error, and reports it.
+  }
+}
 
 }  // namespace
 
-bool Builtin::is_add_on() const { return text.starts_with("description = \"Add-on: "); }
-
-bool Builtin::yields() const {
-  return std::find(kReservedNames.begin(), kReservedNames.end(), name) == kReservedNames.end();
-}
+bool Builtin::yields() const { return name != "default" && name != "block-secrets"; }
 
 const std::vector<Builtin>& builtins() {
   static const std::vector<Builtin> all{
@@ -73,6 +88,22 @@ std::vector<NamedPolicy> named_policies(const Environment& environment) {
   return all;
 }
 
+std::vector<NamedAddOn> named_add_ons(const Environment& environment) {
+  std::vector<NamedAddOn> add_ons;
+  for (const NamedPolicy& policy : named_policies(environment)) {
+    // A file that does not load is passed over. `sbx list` shows its error.
+    Diagnostics found;
+    found.attempt({}, [&] {
+      Budget budget;
+      const Value document = parse_document(policy.name, policy.text());
+      PolicyFile file = read_policy_file(document, Origin::Kind::kFile, budget, found);
+      if (!file.add_on || !found.errors.empty()) return;
+      add_ons.push_back({.policy = policy, .toolchain = std::move(file.toolchain)});
+    });
+  }
+  return add_ons;
+}
+
 bool is_policy_name(std::string_view word) {
   return word.find('/') == std::string_view::npos && !word.ends_with(kSuffix);
 }
@@ -103,11 +134,8 @@ Error unknown_policy(const std::string& name, const Environment& environment) {
 }
 
 bool are_add_ons(const std::vector<std::string>& words, const Environment& environment) {
-  return std::all_of(words.begin(), words.end(), [&](const std::string& word) {
-    if (!is_policy_name(word)) return false;
-    const std::optional<NamedPolicy> policy = look_up_policy(word, environment);
-    return policy && policy->path.empty() && find_builtin(policy->name)->is_add_on();
-  });
+  return std::ranges::all_of(words,
+                             [&](const std::string& word) { return is_add_on(word, environment); });
 }
 
 }  // namespace sbx

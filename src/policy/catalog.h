@@ -7,7 +7,9 @@
 
 #include "base/environment.h"
 #include "base/error.h"
+#include "policy/policy_file.h"
 
+// The policies that have a name: the built-in ones, and the files in the policy folders.
 namespace sbx {
 
 /// Before a built-in's name, this means the built-in even if the user has a policy of that name.
@@ -17,9 +19,7 @@ struct Builtin {
   std::string_view name;
   std::string_view text;
 
-  /// An add-on means nothing alone, so `default` applies before it.
-  [[nodiscard]] bool is_add_on() const;
-  /// Whether a user's policy of this name comes first. It may be older than the built-in.
+  /// Whether a user's policy of the same name is taken in its place.
   [[nodiscard]] bool yields() const;
 };
 
@@ -39,6 +39,14 @@ struct NamedPolicy {
 
 /// Every name that --policy would take, each once.
 std::vector<NamedPolicy> named_policies(const Environment& environment);
+
+struct NamedAddOn {
+  NamedPolicy policy;
+  Toolchain toolchain;
+};
+
+/// The named policies that have `add_on = true`, the user's own included.
+std::vector<NamedAddOn> named_add_ons(const Environment& environment);
 
 /// Whether --policy takes `word` for a name, and not for a file.
 bool is_policy_name(std::string_view word);

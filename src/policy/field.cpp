@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "base/text.h"
+#include "paths/pattern.h"
 #include "policy/path_syntax.h"
 
 namespace sbx {
@@ -102,6 +103,18 @@ size_t Field::index_in(const std::vector<std::string>& names) const {
   const auto found = std::find(names.begin(), names.end(), lowercase(value.text));
   if (found == names.end()) throw Error(key + " cannot be " + quote(value.text), fix);
   return static_cast<size_t>(found - names.begin());
+}
+
+std::vector<std::string> Field::name_patterns() const {
+  std::vector<std::string> patterns;
+  each([&](const Field& item) {
+    for (std::string& pattern : expand_braces(item.string())) {
+      static_cast<void>(Glob(pattern));  // Throws for a malformed one.
+      if (!item.admit_entry()) return;
+      patterns.push_back(std::move(pattern));
+    }
+  });
+  return patterns;
 }
 
 PathEntry Field::path(const std::vector<std::string>& options) const {

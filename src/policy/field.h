@@ -30,6 +30,8 @@ struct Field {
   [[nodiscard]] std::string quantity() const;
   /// The index of the value in `names`, whatever its case.
   [[nodiscard]] size_t index_in(const std::vector<std::string>& names) const;
+  /// A list of patterns for names, with its braces expanded.
+  [[nodiscard]] std::vector<std::string> name_patterns() const;
   /// A path, or a table of `path` and any of the `options`.
   [[nodiscard]] PathEntry path(const std::vector<std::string>& options = {}) const;
 

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -11,9 +12,56 @@
 #include "policy/catalog.h"
 #include "policy/merge.h"
 #include "policy/policy_file.h"
+#include "policy/toml_text.h"
 
 namespace sbx {
 namespace {
+
+/// A secret that was typed in place of a host is a valid one-word host name, and reports would
+/// print it. So such a name is refused.
+bool looks_like_host(std::string_view text) {
+  return text == "localhost" || text.find_first_of(".:") != std::string_view::npos;
+}
+
+void add_credential(Value& credentials, const std::string& text) {
+  const auto misuse = [] {
+    return Error("--credential takes NAME=HOST[,HOST...], and never the value",
+                 "export the value as NAME, and list the hosts that may get it; "
+                 "after a host with no dot, write its port");
+  };
+  const size_t equals = text.find('=');
+  if (equals == std::string::npos) throw misuse();
+  const std::vector<std::string> hosts = split(text.substr(equals + 1), ", ");
+  if (hosts.empty()) throw misuse();
+  Value& credential = member_of(credentials, text.substr(0, equals), Value::Type::kTable);
+  for (const std::string& host : hosts) {
+    if (!looks_like_host(host)) throw misuse();
+    append_string(credential, "hosts", host);
+  }
+}
+
+bool is_list_flag(const FlagValue& flag) {
+  constexpr std::array<std::string_view, 12> kLists{"read",    "write",  "hide",       "scratch",
+                                                    "overlay", "deny",   "deny_write", "allow",
+                                                    "connect", "listen", "sockets",    "keep"};
+  return std::find(kLists.begin(), kLists.end(), flag.key) != kLists.end();
+}
+
+void add_flag(Value& table, const FlagValue& flag) {
+  if (flag.table == "credentials") {
+    add_credential(table, flag.value);
+  } else if (flag.key == "set") {
+    const size_t equals = flag.value.find('=');
+    set_string(member_of(table, flag.key, Value::Type::kTable), flag.value.substr(0, equals),
+               flag.value.substr(equals + 1));
+  } else if (flag.value.empty()) {
+    set_true(table, flag.key);
+  } else if (is_list_flag(flag)) {
+    append_string(table, flag.key, flag.value);
+  } else {
+    set_string(table, flag.key, flag.value);
+  }
+}
 
 constexpr size_t kDeepestExtends = 16;
 
@@ -51,7 +99,8 @@ void doubt_less_on_macos(const Policy& common, Diagnostics& diagnostics) {
   if (is_on(common.options.nested)) note(common.options.nested->rule, "has no effect");
 }
 
-/// On macOS a process cannot tell a sandbox of sbx's from any other.
+/// run.when_sandboxed = "inherit" needs to know that the sandbox around it is sbx's. On macOS a
+/// process cannot tell.
 void drop_inheriting(Options& options, Diagnostics& diagnostics) {
   const Maybe<WhenSandboxed> choice = std::exchange(options.when_sandboxed, std::nullopt);
   if (!choice || choice->value != WhenSandboxed::kInherit) return;
@@ -66,11 +115,17 @@ class Loader {
       : request_(request), diagnostics_(diagnostics) {}
 
   Policy load() {
-    std::vector<std::string> names;
-    diagnostics_.attempt(
-        {}, [&] { names = with_default_policy(request_.policies, request_.environment); });
-    for (const std::string& name : names) {
-      diagnostics_.attempt({}, [&] { include(locate(name, request_.current_folder, "")); });
+    bool has_whole_policy = false;
+    for (const std::string& name : with_default_policy(request_.policies, request_.environment)) {
+      diagnostics_.attempt({}, [&] {
+        const int index = include(locate(name, request_.current_folder, ""));
+        has_whole_policy = has_whole_policy || !add_ons_.contains(index);
+      });
+    }
+    // A pipe can be read only once, so with_default_policy could not see that it holds an add-on.
+    if (!has_whole_policy && diagnostics_.errors.empty()) {
+      diagnostics_.errors.emplace_back("an add-on from a pipe has no policy to add to",
+                                       "put -p default before it, or save it in a file");
     }
     Origin flags{.kind = Origin::Kind::kFlags};
     for (size_t i = 0; i < policy_.origins.size(); ++i) flags.scope.insert(static_cast<int>(i));
@@ -171,10 +226,7 @@ class Loader {
     const std::string shown_folder = located.name.substr(0, located.name.rfind('/') + 1);
     for (const Setting<std::string>& base : file.extends) {
       diagnostics_.attempt(base.rule.position, [&] {
-        // No file of the user's changes what a built-in means.
-        const int index = include(located.builtin != nullptr
-                                      ? located_builtin(base.value)
-                                      : locate(base.value, located.origin.folder, shown_folder));
+        const int index = include(locate(base.value, located.origin.folder, shown_folder));
         const std::set<int>& inherited = policy_.origins[static_cast<size_t>(index)].scope;
         located.origin.scope.insert(inherited.begin(), inherited.end());
       });
@@ -182,7 +234,9 @@ class Loader {
     chain_.pop_back();
     if (located.origin.kind == Origin::Kind::kFile) policy_.files.push_back(located.origin.path);
     policy_.description = file.description;
+    const bool is_add_on = file.add_on;
     const int index = merge(std::move(file), std::move(located.origin));
+    if (is_add_on) add_ons_.insert(index);
     loaded_[located.identity] = index;
     return index;
   }
@@ -213,11 +267,20 @@ class Loader {
   Policy policy_;
   Budget budget_;
   Resolver resolver_;
-  std::map<std::string, int> loaded_;
-  std::vector<std::string> chain_;
+  std::map<std::string, int> loaded_;  ///< The index of each origin, by its identity.
+  std::set<int> add_ons_;              ///< The indexes of those that are add-ons.
+  std::vector<std::string>
+      chain_;  ///< The identities of the files whose `extends` is being loaded.
 };
 
 }  // namespace
+
+Value flags_document(const std::vector<FlagValue>& flags) {
+  Value document{.position = {.source = std::make_shared<Source>(Source{.name = "command line"})}};
+  for (const FlagValue& flag : flags)
+    add_flag(member_of(document, flag.table, Value::Type::kTable), flag);
+  return document;
+}
 
 std::vector<std::string> with_default_policy(std::vector<std::string> names,
                                              const Environment& environment) {

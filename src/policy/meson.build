@@ -1,9 +1,7 @@
-fast_sources += files('catalog.cpp', 'credentials.cpp', 'document.cpp', 'field.cpp',
-  'flag_layer.cpp', 'keys.cpp', 'load.cpp', 'merge.cpp', 'path_syntax.cpp', 'policy_file.cpp',
-  'quantity.cpp', 'rule.cpp')
-small_sources += files('condense.cpp', 'import/host_rules.cpp', 'import/import.cpp',
-  'import/leftovers.cpp', 'import/path_rules.cpp', 'import/permissions.cpp', 'import/settings.cpp',
-  'toml_text.cpp')
+fast_sources += files('catalog.cpp', 'credentials.cpp', 'document.cpp', 'field.cpp', 'load.cpp',
+  'merge.cpp', 'path_syntax.cpp', 'policy_file.cpp', 'quantity.cpp', 'rule.cpp')
+small_sources += files('condense.cpp', 'import/import.cpp', 'import/rules.cpp',
+  'import/settings.cpp', 'toml_text.cpp')
 generated += custom_target(input: builtin_policies, output: 'builtin_policies.inc',
                            command: [find_program('embed.sh'), '@INPUT@'], capture: true)
 

@@ -4,12 +4,219 @@
 #include <array>
 
 #include "base/text.h"
+#include "paths/pattern.h"
 #include "policy/credentials.h"
-#include "policy/keys.h"
+#include "policy/path_syntax.h"
 #include "policy/quantity.h"
 
 namespace sbx {
 namespace {
+
+constexpr std::uint64_t kLargestCount = 1U << 30;
+
+template <GrantKind kKind>
+void read_grants(const Field& field, Policy& layer) {
+  std::vector<std::string> options{"optional"};
+  if (kKind != GrantKind::kHide) {
+    options.emplace_back("create");
+    options.emplace_back("env");
+    if (field.value.type == Value::Type::kArray && field.value.items.empty()) {
+      layer.cleared.insert(kKind);
+    }
+  }
+  if (kKind == GrantKind::kOverlay) options.emplace_back("fallback_env");
+  field.each([&](const Field& item) {
+    layer.grants.push_back({.kind = kKind, .path = item.path(options)});
+  });
+}
+
+template <std::vector<PathEntry> Policy::* kList>
+void read_paths(const Field& field, Policy& layer) {
+  field.each([&](const Field& item) { (layer.*kList).push_back(item.path({"optional"})); });
+}
+
+template <std::vector<PathEntry> Policy::* kList>
+void read_restrictions(const Field& field, Policy& layer) {
+  field.each([&](const Field& item) {
+    (layer.*kList).push_back(item.path({"optional", "committed", "source_code"}));
+  });
+}
+
+template <List<HostPattern> NetworkPolicy::* kList>
+void read_hosts(const Field& field, Policy& layer) {
+  field.each([&](const Field& item) {
+    (layer.network.*kList).push_back(item.setting(parse_host_pattern(item.string())));
+  });
+}
+
+template <List<std::uint16_t> NetworkPolicy::* kList>
+void read_ports(const Field& field, Policy& layer) {
+  field.each([&](const Field& item) {
+    const auto port = static_cast<std::uint16_t>(parse_count(item.quantity(), 1, 65535));
+    (layer.network.*kList).push_back(item.setting(port));
+  });
+}
+
+template <EnvRule::Action kAction>
+void read_variable_patterns(const Field& field, Policy& layer) {
+  field.each([&](const Field& item) {
+    check_variable_name(item.string());
+    for (const std::string& pattern : expand_braces(item.string())) {
+      static_cast<void>(Glob(pattern));
+      if (!item.admit_entry()) return;
+      layer.env.push_back({.action = kAction, .name = pattern, .rule = item.rule()});
+    }
+  });
+}
+
+void read_assignments(const Field& field, Policy& layer) {
+  if (field.value.type != Value::Type::kTable) {
+    throw Error("env.set takes a table", R"(write set = { NAME = "value" })");
+  }
+  for (const Value& member : field.value.items) {
+    field.count_and(member, [&](const Field& item) {
+      check_variable_name(member.key);
+      const bool is_word =
+          member.type == Value::Type::kInteger || member.type == Value::Type::kBoolean;
+      layer.env.push_back(
+          {.action = EnvRule::Action::kSet,
+           .name = member.key,
+           .value = is_word ? member.text : item.string(),
+           .rule = {.position = member.key_position, .key = field.key, .entry = member.key}});
+    });
+  }
+}
+
+std::uint64_t parse_positive(std::string_view text) { return parse_count(text, 1, kLargestCount); }
+
+template <Limit kLimit, std::uint64_t (*kParse)(std::string_view)>
+void read_limit(const Field& field, Policy& layer) {
+  layer.options.limits[kLimit] = field.setting(kParse(field.quantity()));
+}
+
+template <Maybe<bool> Options::* kFlag>
+void read_switch(const Field& field, Policy& layer) {
+  layer.options.*kFlag = field.setting(field.boolean());
+}
+
+void read_command(const Field& field, Policy& layer) {
+  std::vector<std::string> words;
+  if (field.value.type == Value::Type::kArray) {
+    for (const Value& item : field.value.items) words.push_back(field.member(item).string());
+  } else if (field.string().find(' ') == std::string::npos) {
+    words.push_back(field.string());
+  }
+  if (words.empty() || words[0].empty()) {
+    throw Error("run.command takes a program and its arguments",
+                R"(write a list: command = ["make", "test"])");
+  }
+  const Rule rule{.position = field.value.position, .key = field.key, .entry = join(words, " ")};
+  layer.command = {.value = words, .rule = rule};
+  layer.program = {.rule = rule, .text = words[0]};
+  if (words[0].starts_with('~') || words[0].starts_with('$')) check_path_syntax(words[0]);
+}
+
+void read_git(const Field& field, Policy& layer) {
+  layer.git = field.choice<GitMode>({{"read-only", GitMode::kReadOnly},
+                                     {"commit", GitMode::kCommit},
+                                     {"write", GitMode::kWrite}});
+}
+
+void read_watch(const Field& field, Policy& layer) {
+  layer.options.watch = field.choice<WatchMode>(
+      {{"none", WatchMode::kNone}, {"known", WatchMode::kKnown}, {"all", WatchMode::kAll}});
+}
+
+void read_mode(const Field& field, Policy& layer) {
+  layer.network.mode = field.choice<NetworkMode>({{"none", NetworkMode::kNone},
+                                                  {"allowlist", NetworkMode::kAllowlist},
+                                                  {"host", NetworkMode::kHost}});
+}
+
+void read_when_sandboxed(const Field& field, Policy& layer) {
+  layer.options.when_sandboxed = field.choice<WhenSandboxed>(
+      {{"refuse", WhenSandboxed::kRefuse}, {"inherit", WhenSandboxed::kInherit}});
+}
+
+void read_inherit(const Field& field, Policy& layer) {
+  layer.inherit_env = field.setting(field.boolean());
+}
+
+void read_keep_fds(const Field& field, Policy& layer) {
+  field.each([&](const Field& item) {
+    const auto fd = static_cast<int>(parse_count(item.quantity(), 0, kLargestCount));
+    layer.options.keep_fds.push_back(item.setting(fd));
+  });
+}
+
+template <List<std::string> Options::* kList>
+void read_strings(const Field& field, Policy& layer) {
+  field.each(
+      [&](const Field& item) { (layer.options.*kList).push_back(item.setting(item.string())); });
+}
+
+template <std::optional<PathEntry> Policy::* kPath>
+void read_one_path(const Field& field, Policy& layer) {
+  layer.*kPath = field.path();
+}
+
+void read_profile(const Field& field, Policy& layer) {
+  layer.options.profile = field.setting(field.string());
+}
+
+/// One key of the format, and how its value enters a layer.
+struct Key {
+  const char* table;
+  const char* name;
+  void (*read)(const Field& field, Policy& layer);
+};
+
+/// Every key that belongs in a table. What is not here is refused.
+const std::vector<Key>& policy_keys() {
+  static const std::vector<Key> keys{
+      {"filesystem", "read", read_grants<GrantKind::kRead>},
+      {"filesystem", "write", read_grants<GrantKind::kWrite>},
+      {"filesystem", "hide", read_grants<GrantKind::kHide>},
+      {"filesystem", "scratch", read_grants<GrantKind::kScratch>},
+      {"filesystem", "overlay", read_grants<GrantKind::kOverlay>},
+      {"filesystem", "deny_write", read_restrictions<&Policy::deny_write>},
+      {"filesystem", "deny", read_restrictions<&Policy::deny>},
+      {"filesystem", "git", read_git},
+      {"filesystem", "watch", read_watch},
+      {"filesystem", "keep_overlays", read_switch<&Options::keep_overlays>},
+      {"network", "mode", read_mode},
+      {"network", "allow", read_hosts<&NetworkPolicy::allow>},
+      {"network", "deny", read_hosts<&NetworkPolicy::deny>},
+      {"network", "connect", read_ports<&NetworkPolicy::connect>},
+      {"network", "listen", read_ports<&NetworkPolicy::listen>},
+      {"network", "sockets", read_paths<&Policy::sockets>},
+      {"env", "inherit", read_inherit},
+      {"env", "unset", read_variable_patterns<EnvRule::Action::kUnset>},
+      {"env", "keep", read_variable_patterns<EnvRule::Action::kKeep>},
+      {"env", "set", read_assignments},
+      {"limits", "timeout", read_limit<Limit::kTimeout, parse_duration>},
+      {"limits", "cpu", read_limit<Limit::kCpu, parse_duration>},
+      {"limits", "memory", read_limit<Limit::kMemory, parse_size>},
+      {"limits", "file_size", read_limit<Limit::kFileSize, parse_size>},
+      {"limits", "tmp_size", read_limit<Limit::kTmpSize, parse_size>},
+      {"limits", "open_files", read_limit<Limit::kOpenFiles, parse_positive>},
+      {"limits", "processes", read_limit<Limit::kProcesses, parse_positive>},
+      {"run", "command", read_command},
+      {"run", "chdir", read_one_path<&Policy::chdir>},
+      {"run", "keep_fds", read_keep_fds},
+      {"run", "nested", read_switch<&Options::nested>},
+      {"run", "forward_signals", read_switch<&Options::forward_signals>},
+      {"run", "die_with_parent", read_switch<&Options::die_with_parent>},
+      {"run", "when_sandboxed", read_when_sandboxed},
+      {"linux", "devices", read_paths<&Policy::devices>},
+      {"linux", "bwrap", read_one_path<&Policy::bwrap>},
+      {"linux", "require_landlock", read_switch<&Options::require_landlock>},
+      {"macos", "mach_services", read_strings<&Options::mach_services>},
+      {"macos", "extra_rules", read_strings<&Options::extra_rules>},
+      {"macos", "profile", read_profile},
+  };
+  return keys;
+}
 
 constexpr std::uint64_t kNewestVersion = 1;
 constexpr std::array kCommonTables{"filesystem", "network", "env", "limits", "run", "credentials"};
@@ -21,7 +228,8 @@ bool is_common_table(const std::string& name) {
 /// `table` is "" at the top of the file.
 Error unknown_in(const std::string& table, const Value& member) {
   std::vector<std::string> known;
-  if (table.empty()) known = {"version", "description", "extends", "linux", "macos"};
+  if (table.empty())
+    known = {"version", "description", "add_on", "extends", "toolchain", "linux", "macos"};
   if (!is_common_table(table))
     known.insert(known.end(), kCommonTables.begin(), kCommonTables.end());
   std::string home;
@@ -29,7 +237,8 @@ Error unknown_in(const std::string& table, const Value& member) {
     if (table == key.table) known.emplace_back(key.name);
     if (home.empty() && member.key == key.name) home = "under [" + std::string(key.table) + "]";
   }
-  if (member.key == "extends" || member.key == "version" || member.key == "description") {
+  if (member.key == "extends" || member.key == "version" || member.key == "description" ||
+      member.key == "add_on") {
     home = "above the first table";
   }
   Error error = unknown_key(member, known);
@@ -37,11 +246,34 @@ Error unknown_in(const std::string& table, const Value& member) {
   return error;
 }
 
+void check_is_table(const Value& value) {
+  if (value.type == Value::Type::kTable) return;
+  throw Error(quote(value.key) + " is a table",
+              "write [" + value.key + "], with its keys below it");
+}
+
+Toolchain read_toolchain(const Field& table) {
+  check_is_table(table.value);
+  Toolchain toolchain;
+  for (const Value& member : table.value.items) {
+    Field field = table.member(member);
+    field.key = "toolchain." + member.key;
+    if (member.key == "project_files") {
+      toolchain.project_files = field.name_patterns();
+    } else if (member.key == "programs") {
+      toolchain.programs = field.name_patterns();
+    } else if (member.key == "network") {
+      toolchain.network = field.string();
+    } else {
+      throw unknown_key(member, {"project_files", "programs", "network"});
+    }
+  }
+  return toolchain;
+}
+
 void read_table(const Field& table, Policy& layer) {
   const std::string& name = table.value.key;
-  if (table.value.type != Value::Type::kTable) {
-    throw Error(quote(name) + " is a table", "write [" + name + "], with its keys below it");
-  }
+  check_is_table(table.value);
   if (name == "credentials") return read_credentials(table, layer);
   for (const Value& member : table.value.items) {
     table.diagnostics.attempt(member.position, [&] {
@@ -59,6 +291,10 @@ void read_table(const Field& table, Policy& layer) {
 void read_top_key(const Field& field, PolicyFile& file) {
   if (field.key == "description") {
     file.description = field.string();
+  } else if (field.key == "add_on") {
+    file.add_on = field.boolean();
+  } else if (field.key == "toolchain") {
+    file.toolchain = read_toolchain(field);
   } else if (field.key == "extends") {
     field.each([&](const Field& item) { file.extends.push_back(item.setting(item.string())); });
   } else if (field.key == "linux" || field.key == "macos") {
@@ -70,7 +306,7 @@ void read_top_key(const Field& field, PolicyFile& file) {
   }
 }
 
-/// Comes first: the keys of a newer format would only give misleading errors.
+/// Runs before any other key is read, since a newer format's keys would give misleading errors.
 void check_version(const Value& version) {
   const bool is_number = version.type == Value::Type::kInteger && version.text[0] > '0';
   if (!is_number)

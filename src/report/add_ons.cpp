@@ -1,7 +1,6 @@
 #include "report/add_ons.h"
 
 #include <algorithm>
-#include <map>
 
 #include "plan/network.h"
 #include "plan/toolchains.h"
@@ -12,17 +11,25 @@
 namespace sbx {
 namespace {
 
-AddOn read_add_on(const std::string& name, const Plan& plan) {
+bool is_origin_of(const NamedPolicy& named, const Origin& origin) {
+  if (named.path.empty()) return origin.builtin == named.name;
+  return origin.real_path == Resolver().resolve(named.path).path.str();
+}
+
+AddOn read_add_on(const NamedAddOn& named, const Plan& plan) {
+  const std::string& name = named.policy.name;
   Diagnostics ignored;
   const Policy policy = load_policy({.policies = {name},
                                      .system = plan.capabilities.system,
                                      .current_folder = plan.anchors.current_folder,
                                      .environment = plan.anchors.environment},
                                     ignored);
+  const auto base = std::ranges::find(policy.origins, "default", &Origin::builtin);
+  const std::set<int> in_default = base == policy.origins.end() ? std::set<int>() : base->scope;
   Resolver disk(Resolver::OnLockedFolder::kRecord);
   const auto add = [&](const PathEntry& entry, PathSet& paths) {
     // `default` was loaded before it, and is not what is asked about.
-    if (policy.origins.at(static_cast<size_t>(entry.origin)).builtin != name) return;
+    if (in_default.contains(entry.origin)) return;
     ignored.attempt({}, [&] {
       for (const Pattern& pattern : expand(plan.anchors, policy, entry, Effect::kGives).patterns) {
         if (pattern.tail.empty()) paths.insert(disk.resolve(pattern.base).path);
@@ -30,7 +37,7 @@ AddOn read_add_on(const std::string& name, const Plan& plan) {
     });
   };
 
-  AddOn add_on{.name = name, .network = policy.network};
+  AddOn add_on{.name = name, .programs = named.toolchain.programs, .network = policy.network};
   for (const GrantEntry& grant : policy.grants) {
     if (grant.kind == GrantKind::kHide) continue;
     add(grant.path, add_on.readable);
@@ -53,20 +60,14 @@ bool any_covers(const PathSet& folders, const std::string& path) {
   return std::ranges::any_of(folders, [&](const RealPath& top) { return is_within(path, top); });
 }
 
-/// The add-on of the toolchain that a program belongs to, or "".
-std::string toolchain_of(const std::string& program) {
-  static const std::map<std::string, std::string> toolchains{
-      {"cargo", "rust"}, {"ccache", "cpp"},  {"go", "go"},         {"java", "java"},
-      {"node", "node"},  {"rustup", "rust"}, {"python", "python"}, {"uv", "python"}};
-  const auto found = toolchains.find(program.substr(0, program.find_first_of("0123456789")));
-  return found == toolchains.end() ? "" : found->second;
-}
-
 /// A tool that cannot make ~/.cache never shows which cache it wanted there, so its name decides.
-bool is_on_way_to_cache(const AddOn& add_on, const Refusal& refusal) {
+bool makes_ancestor_of_cache(const AddOn& add_on, const Refusal& refusal) {
+  const auto is_program = [&](const std::string& pattern) {
+    return Glob(pattern).matches(refusal.program);
+  };
   const auto lies_below = [&](const RealPath& cache) { return is_within(cache, refusal.target); };
   return refusal.kind == Refusal::Kind::kMakeFolder &&
-         toolchain_of(refusal.program) == add_on.name &&
+         std::ranges::any_of(add_on.programs, is_program) &&
          std::ranges::any_of(add_on.writable, lies_below);
 }
 
@@ -84,19 +85,16 @@ bool add_on_allows(const AddOn& add_on, const Plan& plan, const Refusal& refusal
   // If the policy keeps part of the project closed, opening the whole work tree is no answer.
   if (is_within(refusal.target, plan.anchors.project)) return false;
   if (refusal.reads()) return any_covers(add_on.readable, refusal.target);
-  return any_covers(add_on.writable, refusal.target) || is_on_way_to_cache(add_on, refusal);
+  return any_covers(add_on.writable, refusal.target) || makes_ancestor_of_cache(add_on, refusal);
 }
 
 }  // namespace
 
 std::vector<AddOn> unused_add_ons(const Policy& policy, const Plan& plan) {
   std::vector<AddOn> add_ons;
-  for (const Builtin& builtin : builtins()) {
-    const std::string name(builtin.name);
-    const bool is_loaded = std::ranges::count(policy.origins, name, &Origin::builtin) > 0;
-    if (!is_loaded && are_add_ons({name}, plan.anchors.environment)) {
-      add_ons.push_back(read_add_on(name, plan));
-    }
+  for (const NamedAddOn& named : named_add_ons(plan.anchors.environment)) {
+    const auto is_it = [&](const Origin& origin) { return is_origin_of(named.policy, origin); };
+    if (std::ranges::none_of(policy.origins, is_it)) add_ons.push_back(read_add_on(named, plan));
   }
   return add_ons;
 }

@@ -8,10 +8,11 @@
 
 namespace sbx {
 
-/// What a built-in add-on would open on this host. An add-on is better advice than a grant: it
+/// What a named add-on would open on this host. An add-on is better advice than a grant: it
 /// covers all that the tool needs, and keeps the command's writes out of the real caches.
 struct AddOn {
   std::string name;
+  std::vector<std::string> programs;  ///< Patterns, from its table `toolchain`.
   PathSet readable;
   PathSet writable;
   PathSet sockets;

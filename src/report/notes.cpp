@@ -13,8 +13,14 @@ namespace {
 
 /// One policy that is not an add-on is enough to take the place of `default`, which is easy to
 /// miss.
-void note_open_secrets(const Policy& policy, std::vector<Error>& notes) {
+void note_open_secrets(const Policy& policy, const Plan& plan, std::vector<Error>& notes) {
   if (std::ranges::count(policy.origins, "block-secrets", &Origin::builtin) > 0) return;
+  // A copy of block-secrets is known by what it denies.
+  const auto denies = [&](const RealPath& path) {
+    return plan.access.verdict(path).deny != nullptr;
+  };
+  const std::optional<RealPath>& home = plan.anchors.home;
+  if (denies(plan.anchors.project.child(".env")) && home && denies(home->child(".ssh"))) return;
   const auto is_written = [](const PathEntry& entry) { return entry.rule.is_written(); };
   const bool denies_some = std::ranges::any_of(policy.deny, is_written);
   notes.emplace_back(std::string("no secret is blocked") +
@@ -102,7 +108,7 @@ void note_nesting_on_macos(const Plan& plan, std::vector<Error>& notes) {
 }  // namespace
 
 void add_notes(const Policy& policy, const Plan& plan, Diagnostics& diagnostics) {
-  note_open_secrets(policy, diagnostics.notes);
+  note_open_secrets(policy, plan, diagnostics.notes);
   note_tracked_files_under_scratch(plan, diagnostics.notes);
   note_links_out_of_restricted_folders(plan, diagnostics.notes);
   note_closed_trust_service(plan, diagnostics.notes);

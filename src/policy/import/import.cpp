@@ -1,15 +1,240 @@
 #include "policy/import/import.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "paths/path.h"
 #include "paths/pattern.h"
 #include "policy/field.h"
-#include "policy/import/leftovers.h"
-#include "policy/import/permissions.h"
+#include "policy/import/settings.h"
+#include "policy/path_syntax.h"
 #include "policy/toml_text.h"
 
 namespace sbx {
 namespace {
+
+/// The keys of one object. Each list is of names with spaces between them.
+struct KnownKeys {
+  const char* carried;   ///< Those that the import reads.
+  const char* harmless;  ///< Those that are only about how the other tool works.
+  const char* dropped;   ///< Those that loosen its sandbox, or route its traffic.
+};
+
+constexpr KnownKeys kSandboxKeys{
+    .carried = "filesystem network credentials bwrapPath",
+    .harmless =
+        "enabled failIfUnavailable autoAllowBashIfSandboxed allowUnsandboxedCommands "
+        "enabledPlatforms ignoreViolations ripgrep mandatoryDenySearchDepth allowPty seccomp "
+        "socatPath javaAgentJarPath windows",
+    .dropped = "enableWeakerNestedSandbox enableWeakerNetworkIsolation excludedCommands git"};
+constexpr KnownKeys kFilesystemKeys{.carried = "allowRead allowWrite denyRead denyWrite",
+                                    .harmless = "allowManagedReadPathsOnly",
+                                    .dropped = "disabled"};
+constexpr KnownKeys kNetworkKeys{
+    .carried =
+        "allowedDomains deniedDomains deniedResolvedAddresses allowUnixSockets allowMachLookup",
+    .harmless = "strictAllowlist deniedDomainReasons allowManagedDomainsOnly",
+    .dropped = "httpProxyPort socksProxyPort mitmProxy parentProxy tlsTerminate"};
+constexpr KnownKeys kCredentialKeys{
+    .carried = "files envVars", .harmless = "", .dropped = "awsPairs sigv4"};
+constexpr KnownKeys kPermissionKeys{
+    .carried = "allow ask deny additionalDirectories blockReadsOutsideWorkingDirectories",
+    .harmless =
+        "defaultMode disableBypassPermissionsMode disableAutoMode denyInsteadOfPrompting "
+        "blockWritesOutsideWorkingDirectories skipDangerousModePermissionPrompt",
+    .dropped = ""};
+
+bool is_listed(const std::string& name, const char* list) {
+  const std::vector<std::string> names = split(list, " ");
+  return std::find(names.begin(), names.end(), name) != names.end();
+}
+
+bool is_remark(const std::string& name) {
+  return name.starts_with("//") || is_listed(name, "$schema $comment _comment comment description");
+}
+
+Error possible_restriction(const std::string& key, const std::string& nearest) {
+  return Error("the setting " + quote(key) + " is unknown, and may be a restriction",
+               nearest.empty() ? "remove it from a copy of the file, and say it in the policy"
+                               : "did you mean " + quote(nearest) + "?");
+}
+
+std::string fix_for_dropped(const std::string& name) {
+  if (name == "allowLocalBinding") {
+    return "on Linux the sandbox has a loopback of its own; for macOS, list ports in "
+           "network.connect, and in listen under [macos.network]";
+  }
+  if (name == "allowGitConfig") return R"(git = "write" allows that, and writing hooks too)";
+  return "see sbx-policy(5) for what a policy can say";
+}
+
+void judge_section(ForeignSettings& settings, const std::string& prefix, const KnownKeys& known) {
+  for (const std::string& name : settings.left_in(prefix)) {
+    if (is_listed(name, known.carried) || is_listed(name, known.harmless) || is_remark(name))
+      continue;
+    if (!is_listed(name, known.dropped) && !name.starts_with("allow")) {
+      throw possible_restriction(prefix + name, closest(name, split(known.carried, " ")));
+    }
+    settings.warnings.emplace_back(prefix + name + " is not carried over", fix_for_dropped(name));
+  }
+}
+
+/// Most of Claude Code's settings have nothing to do with a sandbox. Only a key that is misspelled
+/// or misplaced there matters.
+void judge_top_of_claude_settings(ForeignSettings& settings) {
+  std::vector<std::string> meant{"sandbox", "permissions", "deny", "ignorePatterns"};
+  for (const KnownKeys& known : {kSandboxKeys, kFilesystemKeys, kNetworkKeys}) {
+    for (std::string& name : split(known.carried, " ")) meant.push_back(std::move(name));
+  }
+  for (const std::string& name : settings.left_in("")) {
+    if (name == "sandbox" || name == "permissions") continue;
+    const std::string nearest = closest(name, meant);
+    if (nearest == name) {
+      throw Error("the setting " + quote(name) + " stands where Claude Code does not read it",
+                  "move it to its place below \"sandbox\" or \"permissions\"");
+    }
+    if (!nearest.empty()) throw possible_restriction(name, nearest);
+  }
+}
+
+/// Judges the settings that the import did not take. One that is known to restrict nothing gets at
+/// most a warning. Any other may be a restriction, and is an error. `prefix` is "sandbox." for
+/// Claude Code's settings, and "" for sandbox-runtime's.
+void judge_leftovers(ForeignSettings& settings, const std::string& prefix) {
+  judge_section(settings, prefix, kSandboxKeys);
+  judge_section(settings, prefix + "filesystem.", kFilesystemKeys);
+  judge_section(settings, prefix + "network.", kNetworkKeys);
+  judge_section(settings, prefix + "credentials.", kCredentialKeys);
+  if (prefix.empty()) return;
+  judge_section(settings, "permissions.", kPermissionKeys);
+  judge_top_of_claude_settings(settings);
+}
+
+/// The same for one entry of credentials.envVars, whose key is `list`. With "injectHosts"
+/// misspelled, the value would go to every allowed host.
+void judge_variable_entry(const json::object& entry, const std::string& list) {
+  const char* known =
+      "name mode injectHosts extract decode maskClaims maskDuplicates onExtractNoMatch";
+  for (const auto& member : entry) {
+    const std::string name(member.key());
+    if (is_listed(name, known) || is_remark(name)) continue;
+    throw possible_restriction(list + "." + name, closest(name, split(known, " ")));
+  }
+}
+
+/// In the user's own settings, Claude Code starts some paths at ~/.claude.
+enum class SettingsOf { kProject, kUser };
+
+/// A rule of Claude Code's `permissions`: "Read(./.env)", or a tool's name alone.
+struct ToolRule {
+  explicit ToolRule(std::string_view text) {
+    text = trim(text);
+    const size_t open = text.find('(');
+    tool = lowercase(trim(text.substr(0, open)));
+    if (open == std::string_view::npos) return;
+    if (!text.ends_with(')')) throw Error("a ( is never closed", "write TOOL(PATTERN)");
+    argument = trim(text.substr(open + 1, text.size() - open - 2));
+  }
+
+  [[nodiscard]] bool reads() const { return tool == "read"; }
+  [[nodiscard]] bool edits() const {
+    return tool == "edit" || tool == "write" || tool == "multiedit" || tool == "notebookedit";
+  }
+  [[nodiscard]] bool names_domain() const {
+    return tool == "webfetch" && argument.starts_with(kDomain);
+  }
+  [[nodiscard]] std::string domain() const { return argument.substr(kDomain.size()); }
+
+  static constexpr std::string_view kDomain = "domain:";
+  std::string tool;
+  std::string argument;
+};
+
+void add_entries(ImportedPaths::Texts& list, const std::string& path) {
+  for (std::string& text : entries_for_path(path)) list.push_back(std::move(text));
+}
+
+/// In a rule, "//" starts at the root and "/" at the project.
+std::string path_of_rule(const std::string& pattern) {
+  if (pattern.starts_with("//")) return pattern.substr(1);
+  return pattern.starts_with('/') ? "." + pattern : pattern;
+}
+
+/// The patterns are gitignore's, so a bare name matches at any depth. So does "name/**", in a rule
+/// that restricts. One "/" is often written for the root by mistake, and to restrict both places is
+/// the safe reading.
+void add_restricted(ImportedPaths::Texts& list, const std::string& pattern, SettingsOf owner) {
+  std::string_view name = pattern;
+  if (name.ends_with("/**")) name.remove_suffix(2);
+  const bool is_bare_name = is_any_depth(name) && !name.starts_with("**/");
+  add_entries(list, is_bare_name ? "**/" + pattern : path_of_rule(pattern));
+  const bool starts_at_settings = pattern.starts_with('/') && !pattern.starts_with("//");
+  if (starts_at_settings && owner == SettingsOf::kUser) add_entries(list, "~/.claude" + pattern);
+  const bool may_mean_root = pattern.starts_with('/') && pattern.find_first_of("/*?[", 1) != 1;
+  if (may_mean_root && pattern != "/") add_entries(list, pattern);
+}
+
+/// Claude Code's "!" cancels only some of the earlier rules. An exception in a policy would cancel
+/// them all, so none is written.
+Error dropped_negation(const std::string& rule, const std::string& pattern) {
+  return Error(
+      string_literal(rule) + " is not carried over, so what it names stays restricted",
+      "to spare that, add " + string_literal(pattern) + " at the end of the policy's list");
+}
+
+/// Takes from Claude Code's `permissions` the rules that its own sandbox obeys: those for reading,
+/// editing and fetching. The others are about its tools, which a sandbox does not see.
+void take_permissions(ForeignSettings& settings, SettingsOf owner, ImportedPaths& paths,
+                      ImportedHosts& hosts) {
+  using Effect = ForeignSettings::Effect;
+  // The older way to deny reading.
+  settings.take_strings("ignorePatterns", Effect::kRestricts, [&](const std::string& pattern) {
+    if (pattern.starts_with('!')) {
+      settings.warnings.push_back(dropped_negation(pattern, pattern));
+    } else {
+      add_restricted(paths.secrets, pattern, owner);
+    }
+  });
+  settings.take_strings("permissions.additionalDirectories", Effect::kGrants,
+                        [&](const std::string& path) { add_entries(paths.allow_write, path); });
+  settings.take_strings("permissions.allow", Effect::kGrants, [&](const std::string& text) {
+    const ToolRule rule(text);
+    if (rule.names_domain()) hosts.allow(rule.domain());
+    if (rule.edits() && !rule.argument.empty()) {
+      add_entries(paths.allow_write, path_of_rule(rule.argument));
+    }
+  });
+
+  std::vector<std::string> about_tools;
+  settings.take_strings("permissions.deny", Effect::kRestricts, [&](const std::string& text) {
+    const ToolRule rule(text);
+    if (rule.names_domain()) {
+      hosts.deny(rule.domain());
+    } else if (rule.reads() && rule.argument.empty()) {
+      throw Error("no program can run without reading", "name the paths: Read(PATTERN)");
+    } else if ((rule.reads() || rule.edits()) && rule.argument.starts_with('!')) {
+      settings.warnings.push_back(dropped_negation(text, rule.argument));
+    } else if (rule.reads()) {
+      add_restricted(paths.secrets, rule.argument, owner);
+    } else if (rule.edits()) {
+      add_restricted(paths.deny_write, rule.argument.empty() ? "//" : rule.argument, owner);
+    } else {
+      about_tools.push_back(text);
+    }
+  });
+  settings.take_strings("permissions.ask", Effect::kRestricts,
+                        [&](const std::string& text) { about_tools.push_back("ask " + text); });
+  if (!about_tools.empty()) {
+    settings.warnings.emplace_back(
+        "these permissions are for Claude Code to enforce, and no sandbox can: " +
+            join(about_tools, ", "),
+        "keep them in its settings");
+  }
+
+  if (!asks_for_nothing(settings.take("permissions.blockReadsOutsideWorkingDirectories"))) {
+    paths.deny_read.emplace_back("~");
+  }
+}
 
 /// The string `key` of an entry of the list `list`.
 std::string string_in_entry(const json::value& entry, const std::string& list,
@@ -89,7 +314,7 @@ class SettingsConverter {
   }
 
   void take_network() {
-    // Permissions alone say nothing of a command's network.
+    // A file with permissions and no sandbox section does not ask to close the network.
     if (!is_claude_ || settings_.has("sandbox")) hosts_.close_unless_allowed();
     settings_.take_strings(prefix_ + "network.allowedDomains", Effect::kGrants,
                            [&](const std::string& domain) { hosts_.allow(domain); });
@@ -101,7 +326,7 @@ class SettingsConverter {
 
   void take_claude_rules() {
     take_permissions(settings_, owner_, paths_, hosts_);
-    // Its own sandbox keeps a command from changing the settings that it is made from.
+    // Claude Code's sandbox write-protects its settings files, so the policy does too.
     paths_.deny_write.emplace_back("./.claude/");
   }
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/error.h"
-#include "policy/import/path_rules.h"
+#include "policy/import/rules.h"
 
 namespace sbx {
 

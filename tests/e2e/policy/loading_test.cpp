@@ -94,23 +94,27 @@ TEST_CASE_METHOD(World, "a script that only mentions sbx run is a program like a
   CHECK(must("sbx run -- deploy") == "deployed\n");
 }
 
-TEST_CASE_METHOD(World, "a newer built-in yields to a user's policy, and a released one does not",
-                 "[portable]") {
+TEST_CASE_METHOD(World, "a user's policy comes before the built-in of its name", "[portable]") {
   write("key", kSecret);
   write(".env", kSecret);
   const std::string mine = "filesystem.deny = ['key']\n";
-  for (const std::string name : {"node", "java", "repo"})
+  for (const std::string name : {"node", "java", "repo", "default", "block-secrets"})
     write("~/.config/sbx/policies/" + name + ".toml", mine);
-  flags = {"-p", "node"};
-  CHECK(allows("cat key && touch new"));
-  flags = {"-p", "java"};
-  CHECK_FALSE(allows("cat key"));
-  CHECK_FALSE(allows("touch new"));
+  for (const char* name : {"default", "block-secrets"}) {
+    flags = {"-p", name};
+    CHECK(allows("cat key"));
+    CHECK_FALSE(allows("cat .env"));
+  }
+  for (const char* name : {"node", "java"}) {
+    flags = {"-p", name};
+    CHECK_FALSE(allows("cat key"));
+    CHECK_FALSE(allows("touch new"));
+  }
   flags = {"-p", "builtin:java"};
   CHECK(allows("cat key && touch new"));
   CHECK(must("sbx show java") == mine);
   CHECK(must("sbx show builtin:java") == read(source_file("policies/java.toml")));
-  CHECK(must("sbx show node") == read(source_file("policies/node.toml")));
+  CHECK(must("sbx show default") == read(source_file("policies/default.toml")));
   CHECK_THAT(must("sbx list | grep '^java '"), has("java.toml") && !has("built-in"));
   CHECK_THAT(must("sbx explain -p claude key"), !has("repo.toml"));
 
@@ -122,4 +126,53 @@ TEST_CASE_METHOD(World, "a newer built-in yields to a user's policy, and a relea
   const Result unknown = sbx({"show", "strikt"});
   CHECK(unknown.status == 1);
   CHECK_THAT(unknown.err, has("did you mean 'strict'"));
+}
+
+TEST_CASE_METHOD(World, "no policy of the user's changes what a built-in extends", "[portable]") {
+  const std::string names = must("sbx list | cut -d ' ' -f 1 | xargs echo");
+  must("mkdir -p ~/.config/sbx/policies; for name in " + names +
+       "do echo broken > ~/.config/sbx/policies/$name.toml; done");
+  CHECK(
+      must("for name in " + names + "do sbx check -p builtin:$name >/dev/null || echo $name; done")
+          .empty());
+}
+
+TEST_CASE_METHOD(World, "add_on makes any policy an add-on, and its description does not",
+                 "[portable]") {
+  write(".env", kSecret);
+  write("key", kSecret);
+  const std::string mine = "add_on = true\nfilesystem.deny = ['key']\n";
+  write("../mine.toml", mine);
+  write("~/.config/sbx/policies/mine.toml", mine);
+  for (const char* name : {"mine", "../mine.toml", "~/.config/sbx/policies/mine.toml"}) {
+    flags = {"-p", name, "-p", "net-npm"};
+    CHECK(allows("touch new"));
+    CHECK_FALSE(allows("cat .env || cat key"));
+  }
+  policy(GENERATE("description = 'Add-on: in name only'", "add_on = false", "extends = 'mine'"));
+  CHECK(allows("cat .env"));
+
+  write("sbx.toml", "extends = 'default'\nenv.set = { WHO = 'project' }\n");
+  must("sbx trust");
+  flags = {"-p", "../mine.toml"};
+  CHECK(output(*this, "echo $WHO") == "project\n");
+}
+
+TEST_CASE_METHOD(World, "an add-on from a pipe never runs alone", "[portable]") {
+  const Result alone = shell("sbx show net-npm | sbx run -p /dev/stdin -- echo started");
+  CHECK(alone.status == 125);
+  CHECK_THAT(alone.err, has("-p default"));
+  CHECK(must("sbx show net-npm | sbx run -p default -p /dev/stdin -- echo started") == "started\n");
+}
+
+TEST_CASE_METHOD(World, "init finds the user's own toolchains", "[portable]") {
+  write("~/.config/sbx/policies/zig.toml",
+        "add_on = true\ntoolchain = { project_files = '*.{zig,zon}', network = 'net-github' }");
+  write("~/.config/sbx/policies/unused.toml", "add_on = true\ntoolchain.project_files = '*.nim'");
+  write("~/.config/sbx/policies/broken.toml", "add_on = ");
+  write("a\nfilesystem.write = '~' #.zig", "");
+  must("sbx init");
+  CHECK_THAT(read("sbx.toml"), has("\"zig\"") && has("# \"net-github\"") && !has("unused") &&
+                                   !has("\nfilesystem.write"));
+  CHECK_THAT(must("sbx check -p sbx.toml"), has("ok"));
 }
