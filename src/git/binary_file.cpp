@@ -1,6 +1,6 @@
 #include "git/binary_file.h"
 
-// The calls that replace these would first load OpenSSL's providers, which takes milliseconds.
+// OpenSSL's newer digest calls would first load its providers, which takes milliseconds.
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include <openssl/sha.h>
 #include <unistd.h>

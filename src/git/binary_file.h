@@ -10,6 +10,7 @@
 
 #include "base/fd.h"
 
+// What git's binary formats share: object ids, numbers, and reading part of a file.
 namespace sbx {
 
 /// What a repository names its objects by. An id is kept as raw bytes.
@@ -60,7 +61,8 @@ inline std::uint64_t big_endian(std::string_view bytes) {
   return value;
 }
 
-/// Takes a number as packs write a distance, and an index of version 4 a length.
+/// Takes a variable-length number from the front of `rest`: git's "offset encoding", which packs,
+/// reftables and an index of version 4 use.
 std::uint64_t take_offset_number(std::string_view& rest);
 
 }  // namespace sbx

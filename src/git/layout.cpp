@@ -81,7 +81,7 @@ std::optional<RealPath> git_directory_behind(GitReader& reader, const std::strin
   return target->path;
 }
 
-/// The position of `own` names the repository, since its commondir file could have been forged.
+/// Found from where `own` lies, and not from its commondir file, which a command could forge.
 RealPath common_directory_of(GitReader& reader, const RealPath& own) {
   const RealPath above = own.parent().parent();
   const bool is_linked = name_of(own.parent()) == "worktrees" && name_of(own) != ".git" &&
@@ -110,7 +110,8 @@ std::optional<RealPath> work_tree_named_by(GitReader& reader, const RealPath& ow
 
 }  // namespace
 
-/// To close a locked folder is not enough here: a setting in it may name a path outside it.
+/// Throws for a path in a locked folder. To deny that folder is not enough, since a setting in it
+/// may name a path outside it.
 Resolved GitReader::checked(Resolved found) {
   if (found.kind != FileKind::kMissing || disk_.locked_folders().empty()) return found;
   const bool is_locked = disk_.locked_folders().contains(disk_.nearest_existing(found.path));

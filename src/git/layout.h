@@ -11,9 +11,10 @@
 #include "git/config.h"
 #include "paths/resolver.h"
 
+// Reading git's files, and finding a work tree's git directory.
 namespace sbx {
 
-/// Whether the command can read a file. Nothing that sbx hands it may come from any other.
+/// Whether the command can read a file. What sbx gives the command may come only from such files.
 using MayRead = std::function<bool(const RealPath&)>;
 
 /// Looks at git's files as the caller's git would find them. git itself is never run, since it
@@ -64,8 +65,7 @@ class GitReader {
   std::map<std::string, std::vector<GitSetting>> settings_;
 };
 
-// Where is the git directory? Every file that says so may have been written by a command.
-
+/// Every file that says where these are may have been written by a command.
 struct GitRepository {
   /// None for a bare repository, or one whose work tree is not known.
   std::optional<RealPath> work_tree;

@@ -52,7 +52,7 @@ std::vector<std::string> parts_of_command(const std::string& command) {
   return parts;
 }
 
-/// How many names a submodule's name may have, where no config lists it.
+/// How deep below .git/modules to look for a submodule that no config lists.
 constexpr int kDeepestModule = 20;
 
 /// The folders of a git directory that hold nothing but its own data.
@@ -62,7 +62,7 @@ bool is_data_folder(std::string_view name) {
   return std::ranges::count(kNames, name) > 0;
 }
 
-/// git refuses any other as a submodule's name or path.
+/// Whether git would accept it as a submodule's name or path.
 bool stays_below(const std::string& path) {
   const std::vector<std::string> names = split(path, "/");
   const auto is_sound = [](const std::string& name) {
@@ -206,7 +206,7 @@ void GitSurvey::queue_work_tree(const RealPath& folder) {
   if (!repository) return;
   if (repository->own != dot_git && !is_git_directory(reader_, repository->common)) return;
   queue_.push_back(*repository);
-  // If .git is a link, this is the way that must stay as it is.
+  // If .git is a link, to protect the config through it also keeps the link from being replaced.
   if (reader_.kind_of(dot_git) == FileKind::kFolder) obey(join_path(dot_git, "config"));
 }
 

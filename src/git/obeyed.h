@@ -10,18 +10,16 @@
 #include "git/layout.h"
 #include "git/settings.h"
 
+// The files that git obeys: its config, its hooks, and the scripts that its settings run. Whoever
+// can write one chooses what the user's git runs next.
 namespace sbx {
-
-// Some of git's settings are shell commands. These find the scripts that they may run, by text
-// alone.
 
 /// git's variables that name a command or a template, each as a setting of that kind.
 std::vector<GitSetting> commands_in_variables(const Environment& environment);
 
-/// The parts of a setting's value that may be a script's path. None if git does not run the value.
+/// Some settings are shell commands. These are the parts of such a value that may be a script's
+/// path, judged by text alone. None if git does not run the value.
 std::set<std::string> possible_scripts_of(const GitSetting& setting);
-
-// Which files does git obey here? Whoever can write one chooses what the user's git runs next.
 
 /// What keeps a command from making an obeyed path that is missing.
 enum class WhenMissing {
@@ -53,7 +51,7 @@ class GitSurvey {
   [[nodiscard]] const std::vector<GitRepository>& repositories() const { return repositories_; }
   /// The commondir files in main git directories. git never makes one there, and yet obeys it.
   [[nodiscard]] const std::vector<RealPath>& redirections() const { return redirections_; }
-  /// The config.worktree files that git does not read yet. `git sparse-checkout` would make it.
+  /// The config.worktree files that git does not read yet. After `git sparse-checkout`, it would.
   [[nodiscard]] const std::vector<RealPath>& dormant_configs() const { return dormant_configs_; }
 
  private:

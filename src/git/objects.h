@@ -10,9 +10,8 @@
 #include "git/binary_file.h"
 #include "git/layout.h"
 
+// git's objects, loose and in packs. A command may have written any byte of them.
 namespace sbx {
-
-// The formats in which git stores objects. Every byte is hostile input.
 
 inline constexpr size_t kLargestGitObject = size_t{32} << 20;
 

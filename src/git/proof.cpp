@@ -47,7 +47,8 @@ std::optional<TreeLine> take_line(std::string_view& tree, GitHash hash) {
   return line;
 }
 
-/// Only the first of a name counts, so a forged tree holds one guess at a file, and no more.
+/// Only the first entry of a name counts. Otherwise a forged tree could hold many guesses at a
+/// secret's bytes.
 std::optional<TreeEntry> find_in(std::string_view tree, GitHash hash, std::string_view name) {
   while (const std::optional<TreeLine> line = take_line(tree, hash)) {
     if (line->name == name) return line->to_entry();
@@ -57,7 +58,7 @@ std::optional<TreeEntry> find_in(std::string_view tree, GitHash hash, std::strin
 
 // Each list has a space on both sides of each word.
 
-/// Keys are seldom kept in these, as they are in a settings.py, a config.js or a secrets.h.
+/// Languages whose files seldom hold keys, unlike a settings.py, a config.js or a secrets.h.
 constexpr std::string_view kCompiledExtensions = " go rs java kt scala c cc cpp cxx cs zig hs ";
 constexpr std::string_view kOtherExtensions =
     " h hh hpp py pyi rb js jsx mjs cjs ts tsx mts vue svelte php pm swift m mm dart ex exs erl "

@@ -8,6 +8,7 @@
 #include "git/layout.h"
 #include "git/objects.h"
 
+// Whether a restricted file is one that the repository has committed.
 namespace sbx {
 
 struct TreeEntry {
@@ -49,7 +50,7 @@ class GitHistory {
 /// Answers, of files that a command cannot read, whether git has them. The command may have written
 /// the index, the refs and any object, so each answer rests on what it cannot forge:
 ///
-/// - Bytes: an object that equals the file, in a place that the command can read, was made by
+/// - Bytes: an object that equals the file, in a folder that the command can read, was made by
 ///   someone who had those bytes. A command gets one guess a launch, at the whole file.
 /// - Time: a commit that was stored before the file last changed was not made to get at the file.
 class CommitProof {

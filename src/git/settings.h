@@ -10,13 +10,13 @@
 #include "git/config.h"
 #include "git/layout.h"
 
+// Which settings git reads, from which files, and which untracked files it ignores.
 namespace sbx {
 
 /// Whether a pattern of git's matches all of `path`. Only "**" crosses a slash.
 bool git_pattern_matches(std::string_view pattern, std::string_view path);
 
-/// A pattern of git's that matches `path`. A newline cannot be written, so any letter stands for
-/// it.
+/// A pattern of git's that matches `path`. A newline cannot be written, so "?" stands for it.
 std::string git_pattern_for(std::string_view path);
 
 /// Which untracked paths of one work tree git passes over. Paths are relative to its top.
@@ -48,8 +48,6 @@ class GitIgnore {
   std::map<std::string, std::vector<Line>> by_folder_;
   std::map<std::string, bool> folder_answers_;
 };
-
-// Which settings does git read, and from which files?
 
 /// What a path setting may start with since git 2.52. Older ones take it as part of the name.
 inline constexpr std::string_view kOptionalPath = ":(optional)";

@@ -6,7 +6,7 @@
 #include "linux/host.h"
 #include "linux/port_owner.h"
 #include "plan/network.h"
-#include "plan/sidecar_needs.h"
+#include "plan/plan.h"
 
 namespace sbx {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "linux/host.h"
-#include "plan/store_plan.h"
+#include "plan/plan.h"
 
 // What can be told about overlays here without trying one.
 namespace sbx::bwrap {

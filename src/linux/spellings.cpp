@@ -8,7 +8,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "plan/losses.h"
+#include "plan/access.h"
 
 namespace sbx::bwrap {
 namespace {

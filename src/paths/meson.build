@@ -1,2 +1,2 @@
-fast_sources += files('locked_links.cpp', 'pattern.cpp', 'pattern_set.cpp', 'resolver.cpp',
+fast_sources += files('pattern.cpp', 'pattern_set.cpp', 'resolver.cpp',
   'scan.cpp')

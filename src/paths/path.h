@@ -47,7 +47,7 @@ inline std::string join_path(std::string_view folder, std::string_view name) {
 }
 
 inline size_t shared_prefix_size(std::string_view left, std::string_view right) {
-  // Paths that are compared share long prefixes, so those are passed a word at a time.
+  // Paths that are compared share long prefixes, so those are compared eight bytes at a time.
   constexpr size_t kWord = 8;
   const size_t most = std::min(left.size(), right.size());
   size_t size = 0;
@@ -109,6 +109,11 @@ class RealPath {
 using PathSet = std::set<RealPath, PathOrder>;
 template <typename Value>
 using PathMap = std::map<RealPath, Value, PathOrder>;
+
+inline bool is_within_any(RealPath path, const PathSet& folders) {
+  while (!path.is_root() && !folders.contains(path)) path = path.parent();
+  return folders.contains(path);
+}
 
 /// sbx's folder in the one that `variable` names, or else in `below_home`; "" if there is neither.
 /// The XDG specification says to ignore a value that is not absolute.

@@ -29,8 +29,8 @@ void refuse_named_class(std::string_view rest) {
   }
 }
 
-/// Such a range matches nothing. Beside single characters it is let through, as a shell does:
-/// "[user-id]" is the name of a folder in many web projects.
+/// A backward range, such as r-i, matches nothing. Beside single characters it is let through, as a
+/// shell does: "[user-id]" is the name of a folder in many web projects.
 void refuse_backward_range(const Glob::Token& token) {
   const auto& ranges = token.ranges;
   const auto is_backward = [](auto range) { return range.first > range.second; };

@@ -34,14 +34,14 @@ struct Trail {
     std::vector<size_t> nodes;
   };
 
-  /// Leaves the stops that are not on the way to `next`.
+  /// Goes back to the deepest stop that is `next` or an ancestor of it.
   void back_up_for(std::string_view next) {
     const size_t shared = shared_prefix_size(path, next);
-    const auto is_on_the_way = [&](const Stop& stop) {
+    const auto is_ancestor = [&](const Stop& stop) {
       return stop.path_size <= shared &&
              (stop.path_size == next.size() || next[stop.path_size] == '/');
     };
-    while (cursor.depth > 0 && !is_on_the_way(last_stop())) --cursor.depth;
+    while (cursor.depth > 0 && !is_ancestor(last_stop())) --cursor.depth;
     cursor.matches.resize(last_stop().match_count);
     cursor.nodes = last_stop().nodes;
     path = next;
@@ -73,7 +73,7 @@ size_t PatternSet::add_edge(size_t from, const Glob& glob) {
     nodes_[from].any_depth = fresh;
   } else {
     Node& node = nodes_[from];
-    // Sharing edges is only a saving, so it is not worth a search of a long list.
+    // An equal edge is used again only to save time, so a long list is not searched for one.
     for (size_t i = 0; i < std::min(node.edges.size(), kFilterBits); ++i) {
       if (node.edges[i].glob == glob) return node.edges[i].to;
     }

@@ -71,10 +71,10 @@ class PatternSet {
     std::map<std::string, size_t, std::less<>> literals;  ///< Before the first wildcard.
     std::vector<Edge> edges;                              ///< From the first wildcard on.
     std::vector<Filter> filter;                           ///< One, once there are edges.
-    size_t any_depth = 0;  ///< The node after a "**" here, or 0 for none.
-    bool loops = false;    ///< This is such a node: it survives any name.
-    std::vector<int> accepted;
-    std::vector<int> pending;
+    size_t any_depth = 0;       ///< The node after a "**" here, or 0 for none.
+    bool loops = false;         ///< This is such a node: it survives any name.
+    std::vector<int> accepted;  ///< The patterns that end here.
+    std::vector<int> pending;   ///< The patterns with a wildcard that go on from here.
   };
 
   size_t add_edge(size_t from, const Glob& glob);
@@ -84,7 +84,7 @@ class PatternSet {
   void follow(const Node& node, std::string_view name, Visit visit) const;
 
   std::vector<Node> nodes_{1};
-  std::uint64_t edition_ = 0;  ///< Two sets with the same one hold the same patterns.
+  std::uint64_t edition_ = 0;  ///< Changes with each add. Equal editions mean equal sets.
 };
 
 }  // namespace sbx

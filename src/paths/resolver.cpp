@@ -20,6 +20,14 @@ bool is_unused_placeholder(const RealPath& path, const FileStatus& status) {
   return status.kind == FileKind::kFolder && list_folder(path).or_empty().empty();
 }
 
+bool takes_new_name(const RealPath& folder, const FileStatus& status) {
+  if (status.kind != FileKind::kFolder) return false;
+  if (access(folder.c_str(), W_OK) == 0) return true;
+  // Only a read-only file system, or another user's folder, is sure to stay unwritable.
+  if (errno == EROFS) return false;
+  return errno != EACCES || status.owner == getuid();
+}
+
 #ifdef __APPLE__
 /// A name may be typed in another case or Unicode form, or through the data volume's firmlinks.
 /// `known` is the part of `path` that exists.
@@ -66,7 +74,7 @@ FileStatus Resolver::look_at(const RealPath& path) {
   return is_unused_placeholder(path, status) ? FileStatus{} : status;
 }
 
-/// Returns only if the command will be kept from `path` as sbx was.
+/// A look at `path` gave EACCES. Throws unless the command will be kept from it too.
 void Resolver::account_for_refusal(const RealPath& path) {
   if (path.is_root()) throw unknown_on_disk(path, EACCES);
   const RealPath folder = path.parent();
@@ -90,6 +98,12 @@ bool Resolver::assume(const RealPath& path, FileKind kind) {
 RealPath Resolver::nearest_existing(RealPath path) {
   while (!path.is_root() && status(path).kind == FileKind::kMissing) path = path.parent();
   return path;
+}
+
+bool Resolver::could_create_in(const RealPath& folder) {
+  const auto [known, is_new] = takes_new_names_.try_emplace(folder, true);
+  if (is_new) known->second = takes_new_name(folder, status(folder));
+  return known->second;
 }
 
 Resolved Resolver::walk(const std::string& absolute_path, LastLink last_link) {

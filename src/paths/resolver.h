@@ -12,12 +12,13 @@
 
 namespace sbx {
 
-/// The modes that mark something as made by sbx to hold a missing path, or to lead to one. mkdir
-/// and mknod set a mode atomically, and these are of no use to anyone else.
+/// A placeholder is an empty folder or socket that sbx makes at a missing path, to mount on. These
+/// modes mark one, and each ancestor that was made for one. mkdir and mknod set a mode atomically,
+/// and these two are of no use to anyone else.
 inline constexpr mode_t kPlaceholderMode = 01751;
 inline constexpr mode_t kPlaceholderParentMode = 01741;
 
-/// Whether a file is a placeholder of this user's, or a folder that was made to lead to one.
+/// Whether a file is a placeholder of this user's, or an ancestor that was made for one.
 bool has_placeholder_mark(mode_t mode, uid_t owner);
 
 struct Link {
@@ -35,9 +36,9 @@ struct Resolved {
 /// realpath that goes on past a missing name, and says which links it crossed. It remembers what
 /// it has seen, so that one plan rests on one view of the disk.
 ///
-/// What it cannot look at is an error, with two exceptions in which the command cannot reach the
-/// path either, so that it counts as missing: it lies in another user's locked folder, or in a
-/// locked folder of this user's that the caller promises to close.
+/// A locked folder is one whose mode keeps sbx out. What sbx cannot look at is an error, but for
+/// two cases, in which the path counts as missing. In another user's locked folder, the command
+/// cannot reach it either. With kRecord, the caller must deny this user's own locked folders.
 class Resolver {
  public:
   enum class OnLockedFolder { kThrow, kRecord };
@@ -63,8 +64,10 @@ class Resolver {
   /// The path itself, or its deepest ancestor that exists.
   RealPath nearest_existing(RealPath path);
 
-  /// With kRecord: this user's folders whose mode kept a look out. The command could change that
-  /// mode, so each must be closed.
+  /// Whether the host lets this user make something in `folder`, if need be after a chmod.
+  bool could_create_in(const RealPath& folder);
+
+  /// With kRecord: this user's locked folders that a look has met. The command could chmod them.
   [[nodiscard]] const PathSet& locked_folders() const { return locked_folders_; }
 
  private:
@@ -78,6 +81,7 @@ class Resolver {
   std::unordered_map<std::string, FileStatus> seen_;
   std::unordered_set<std::string> walked_;  ///< Folders that a walk has shown to be real paths.
   PathSet locked_folders_;
+  PathMap<bool> takes_new_names_;  ///< What could_create_in has found.
 };
 
 }  // namespace sbx

@@ -11,6 +11,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <ctime>
+#include <list>
 #include <memory>
 #include <mutex>
 #include <system_error>
@@ -30,6 +31,79 @@ constexpr size_t kLongestFolder = 3500;
 constexpr size_t kFoldersBeforeThreads = 48;
 constexpr unsigned kMostThreads = 16;
 
+/// After a second, names the folder that a scan has been reading for longest. It has a thread of
+/// its own, since one that waits for a file system can say nothing.
+class SlowNotice {
+ public:
+  using Listener = std::function<void(const RealPath& folder)>;
+
+  /// With no listener, it does nothing.
+  explicit SlowNotice(const Listener& listener);
+  SlowNotice(const SlowNotice&) = delete;
+  ~SlowNotice();
+
+  /// Marks a folder as being read.
+  class Visit {
+   public:
+    Visit(SlowNotice& notice, const RealPath& folder);
+    Visit(const Visit&) = delete;
+    ~Visit();
+
+   private:
+    SlowNotice& notice_;
+    std::list<const RealPath*>::iterator entry_;
+  };
+
+ private:
+  void wait_and_tell();
+
+  const Listener& listener_;
+  std::mutex mutex_;
+  std::condition_variable ended_;
+  bool has_ended_ = false;
+  std::list<const RealPath*> being_read_;  ///< Oldest first.
+  std::thread thread_;
+};
+
+SlowNotice::SlowNotice(const Listener& listener) : listener_(listener) {
+  if (!listener_) return;
+  try {
+    thread_ = std::thread([this] { wait_and_tell(); });
+  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): it is only a notice.
+  }
+}
+
+SlowNotice::~SlowNotice() {
+  if (!thread_.joinable()) return;
+  {
+    const std::lock_guard lock(mutex_);
+    has_ended_ = true;
+  }
+  ended_.notify_one();
+  thread_.join();
+}
+
+void SlowNotice::wait_and_tell() {
+  std::unique_lock lock(mutex_);
+  std::chrono::milliseconds pause = std::chrono::seconds(1);
+  while (!ended_.wait_for(lock, pause, [this] { return has_ended_; })) {
+    if (!being_read_.empty()) return listener_(*being_read_.front());
+    pause = std::chrono::milliseconds(1);
+  }
+}
+
+SlowNotice::Visit::Visit(SlowNotice& notice, const RealPath& folder) : notice_(notice) {
+  if (!notice_.listener_) return;
+  const std::lock_guard lock(notice_.mutex_);
+  entry_ = notice_.being_read_.insert(notice_.being_read_.end(), &folder);
+}
+
+SlowNotice::Visit::~Visit() {
+  if (!notice_.listener_) return;
+  const std::lock_guard lock(notice_.mutex_);
+  notice_.being_read_.erase(entry_);
+}
+
 /// The clock from which files get their times.
 timespec file_clock_now() {
   timespec now{};
@@ -41,7 +115,7 @@ timespec file_clock_now() {
   return now;
 }
 
-/// True too if that cannot be told.
+/// Also true if the folder cannot be examined.
 bool has_changed_since(const Fd& folder, const timespec& time) {
   struct stat status{};
   if (fstat(folder.get(), &status) != 0) return true;
@@ -247,45 +321,6 @@ class Scanner {
 };
 
 }  // namespace
-
-SlowNotice::SlowNotice(const Listener& listener) : listener_(listener) {
-  if (!listener_) return;
-  try {
-    thread_ = std::thread([this] { wait_and_tell(); });
-  } catch (const std::system_error&) {  // NOLINT(bugprone-empty-catch): it is only a notice.
-  }
-}
-
-SlowNotice::~SlowNotice() {
-  if (!thread_.joinable()) return;
-  {
-    const std::lock_guard lock(mutex_);
-    has_ended_ = true;
-  }
-  ended_.notify_one();
-  thread_.join();
-}
-
-void SlowNotice::wait_and_tell() {
-  std::unique_lock lock(mutex_);
-  std::chrono::milliseconds pause = std::chrono::seconds(1);
-  while (!ended_.wait_for(lock, pause, [this] { return has_ended_; })) {
-    if (!being_read_.empty()) return listener_(*being_read_.front());
-    pause = std::chrono::milliseconds(1);
-  }
-}
-
-SlowNotice::Visit::Visit(SlowNotice& notice, const RealPath& folder) : notice_(notice) {
-  if (!notice_.listener_) return;
-  const std::lock_guard lock(notice_.mutex_);
-  entry_ = notice_.being_read_.insert(notice_.being_read_.end(), &folder);
-}
-
-SlowNotice::Visit::~Visit() {
-  if (!notice_.listener_) return;
-  const std::lock_guard lock(notice_.mutex_);
-  notice_.being_read_.erase(entry_);
-}
 
 ScanResult scan(const PatternSet& patterns, const ScanOptions& options) {
   return Scanner(patterns, options).run();

@@ -1,11 +1,7 @@
 #pragma once
 
-#include <condition_variable>
 #include <functional>
-#include <list>
-#include <mutex>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "base/disk.h"
@@ -15,44 +11,11 @@
 
 namespace sbx {
 
-/// After a second, names the folder that a scan has been reading for longest. It has a thread of
-/// its own, since one that waits for a file system can say nothing.
-class SlowNotice {
- public:
-  using Listener = std::function<void(const RealPath& folder)>;
-
-  /// With no listener, it does nothing.
-  explicit SlowNotice(const Listener& listener);
-  SlowNotice(const SlowNotice&) = delete;
-  ~SlowNotice();
-
-  /// Marks a folder as being read.
-  class Visit {
-   public:
-    Visit(SlowNotice& notice, const RealPath& folder);
-    Visit(const Visit&) = delete;
-    ~Visit();
-
-   private:
-    SlowNotice& notice_;
-    std::list<const RealPath*>::iterator entry_;
-  };
-
- private:
-  void wait_and_tell();
-
-  const Listener& listener_;
-  std::mutex mutex_;
-  std::condition_variable ended_;
-  bool has_ended_ = false;
-  std::list<const RealPath*> being_read_;  ///< Oldest first.
-  std::thread thread_;
-};
-
+/// One path that a scan came upon.
 struct Found {
   RealPath path;
   FileKind kind = FileKind::kMissing;
-  /// If not 0, this is no match but a folder that may hold some, and why it could not be listed.
+  /// If not 0, this is a folder that may hold matches, and the errno with which listing it failed.
   int failure = 0;
 };
 

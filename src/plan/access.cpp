@@ -32,6 +32,14 @@ std::string Verdict::cause() const {
   return rule() != nullptr ? describe(*rule()) : "the private " + grant->path.str();
 }
 
+bool takes_access_away(const Verdict& around, const Verdict& own) {
+  const bool is_own_folder = own.rule() == nullptr && own.grant != around.grant;
+  if (!around.reads_host() || is_own_folder) return false;
+  const bool loses_writing = around.write() && !own.write();
+  const bool loses_writing_to_host = around.writes_host() && !own.writes_host();
+  return !own.reads_host() || loses_writing || loses_writing_to_host;
+}
+
 void AccessRules::grant(Grant grant) {
   const auto [entry, added] = grant_index_.try_emplace(grant.path, grants_.size());
   if (added) {
@@ -80,7 +88,7 @@ AccessRules::Matches AccessRules::exceptions_at(const Cursor& cursor) const {
   return exceptions;
 }
 
-bool AccessRules::stands(Match entry, const Matches& exceptions) const {
+bool AccessRules::is_in_force(Match entry, const Matches& exceptions) const {
   return !is_grant(entry) && !restrictions_[entry.id].exception &&
          std::none_of(exceptions.begin(), exceptions.end(),
                       [&](Match other) { return cancels(other, entry); });
@@ -93,13 +101,13 @@ AccessRules::Decider AccessRules::deepest_grant(const Cursor& cursor) const {
 }
 
 /// Of the restrictions that no exception cancels, the one that was written last.
-const Restriction* AccessRules::last_standing(const Cursor& cursor, Restriction::Kind kind,
+const Restriction* AccessRules::last_in_force(const Cursor& cursor, Restriction::Kind kind,
                                               int least_depth) const {
   const Matches exceptions = exceptions_at(cursor);
   int last = -1;
   for (const Match match : cursor.matches) {
     if (is_grant(match) || match.depth < least_depth || match.id <= last) continue;
-    if (restrictions_[match.id].kind == kind && stands(match, exceptions)) last = match.id;
+    if (restrictions_[match.id].kind == kind && is_in_force(match, exceptions)) last = match.id;
   }
   return last < 0 ? nullptr : &restrictions_[last];
 }
@@ -111,8 +119,8 @@ Verdict AccessRules::judge(const Cursor& cursor) const {
   const bool is_own_folder = !decider.grant->rule && decider.grant->access != Access::kRead;
   const int least_depth = is_own_folder ? decider.depth : 0;
   return {.grant = decider.grant,
-          .deny = last_standing(cursor, Restriction::Kind::kDeny, least_depth),
-          .deny_write = last_standing(cursor, Restriction::Kind::kDenyWrite, least_depth)};
+          .deny = last_in_force(cursor, Restriction::Kind::kDeny, least_depth),
+          .deny_write = last_in_force(cursor, Restriction::Kind::kDenyWrite, least_depth)};
 }
 
 std::vector<size_t> AccessRules::restrictions_on(const RealPath& path) const {
@@ -120,7 +128,7 @@ std::vector<size_t> AccessRules::restrictions_on(const RealPath& path) const {
   const Matches exceptions = exceptions_at(cursor);
   std::vector<size_t> found;
   for (const Match match : cursor.matches) {
-    if (match.depth == cursor.depth && stands(match, exceptions)) found.push_back(match.id);
+    if (match.depth == cursor.depth && is_in_force(match, exceptions)) found.push_back(match.id);
   }
   return found;
 }
@@ -128,7 +136,7 @@ std::vector<size_t> AccessRules::restrictions_on(const RealPath& path) const {
 std::vector<Match> AccessRules::restrictions_over(const RealPath& path) const {
   Cursor cursor = patterns_.at(path);
   const Matches exceptions = exceptions_at(cursor);
-  std::erase_if(cursor.matches, [&](Match match) { return !stands(match, exceptions); });
+  std::erase_if(cursor.matches, [&](Match match) { return !is_in_force(match, exceptions); });
   return std::move(cursor.matches);
 }
 
@@ -141,7 +149,7 @@ bool AccessRules::worth_scanning(const RealPath& folder, const Cursor& cursor) c
   return patterns_.any_pending(cursor, [&](int id) {
     const Restriction& entry = restrictions_[id];
     if (entry.exception) return !entry.any_depth && (open || verdict.deny != nullptr);
-    return open && stands({id, cursor.depth + 1}, exceptions);
+    return open && is_in_force({id, cursor.depth + 1}, exceptions);
   });
 }
 
@@ -151,7 +159,7 @@ const Restriction* AccessRules::scanning_for(const RealPath& folder, Restriction
   int found = 0;
   const bool any = patterns_.any_pending(cursor, [&](int id) {
     found = id;
-    return restrictions_[id].kind == kind && stands({id, cursor.depth + 1}, exceptions);
+    return restrictions_[id].kind == kind && is_in_force({id, cursor.depth + 1}, exceptions);
   });
   return any ? &restrictions_[found] : nullptr;
 }

@@ -4,6 +4,7 @@
 #include <optional>
 #include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "paths/path.h"
@@ -34,7 +35,8 @@ struct Restriction {
   std::set<int> scope;  ///< Of an exception: the origins whose earlier entries it cancels.
   /// Of an exception that sbx made for files that meet a condition: the only entry that it cancels.
   std::optional<size_t> only_entry;
-  /// Of the rest of a folder that such an exception opened: the entry that had covered it.
+  /// Where such an exception opens a folder, a new restriction keeps the rest of it closed. This is
+  /// the entry that the new one stands for.
   std::optional<size_t> continues_entry;
   std::vector<Pattern> patterns;
 };
@@ -56,15 +58,14 @@ struct Verdict {
   [[nodiscard]] std::string cause() const;
 };
 
-/// The meaning of a policy's paths, as a pure function from a resolved path to a verdict.
+/// Whether a path with the verdict `own` shows or changes less of the host than its parent, whose
+/// verdict is `around`. The sandbox's own folders, such as /tmp, do not count: no rule wants them.
+bool takes_access_away(const Verdict& around, const Verdict& own);
+
+/// The meaning of a policy's paths, as a pure function from a resolved path to a verdict. It is
+/// built as GrantRules, and then as RestrictionRules.
 class AccessRules {
  public:
-  /// Replaces any grant on the same path. "/" must have one before the first verdict.
-  void grant(Grant grant);
-  /// Restrictions must be added in the order written. Returns the new one's index.
-  size_t restrict(Restriction restriction);
-  void cover(size_t restriction, Pattern pattern);
-
   [[nodiscard]] Verdict verdict(const RealPath& path) const {
     return judge(patterns_.glance_at(path));
   }
@@ -80,14 +81,14 @@ class AccessRules {
   /// Whether a match of a wildcard below `folder` could change a verdict.
   [[nodiscard]] bool worth_scanning(const RealPath& folder, const PatternSet::Cursor& cursor) const;
 
-  /// The first restriction that makes it so, or null.
+  /// The first restriction of `kind` whose wildcard could match below `folder`, or null.
   [[nodiscard]] const Restriction* scanning_for(const RealPath& folder,
                                                 Restriction::Kind kind) const;
 
   /// Adds each restriction that matches `path`, and each exception that cancels one there.
   void record_use(const RealPath& path, std::set<size_t>& used) const;
 
-  /// Whether restriction `exception` is one, and may cancel restriction `entry`.
+  /// Whether restriction `exception` is an exception, and may cancel restriction `entry`.
   [[nodiscard]] bool may_cancel(size_t exception, size_t entry) const;
 
   [[nodiscard]] const Grant* grant_on(const RealPath& path) const;
@@ -95,6 +96,14 @@ class AccessRules {
   [[nodiscard]] std::vector<const Grant*> grants() const;
   [[nodiscard]] const std::deque<Restriction>& restrictions() const { return restrictions_; }
   [[nodiscard]] const PatternSet& patterns() const { return patterns_; }
+
+ protected:
+  /// Replaces any grant on the same path. "/" must have one before the first verdict.
+  void grant(Grant grant);
+  /// Restrictions must be added in the order written. Returns the new one's index.
+  size_t restrict(Restriction restriction);
+  /// Adds a pattern to a restriction.
+  void cover(size_t restriction, Pattern pattern);
 
  private:
   using Cursor = PatternSet::Cursor;
@@ -107,17 +116,33 @@ class AccessRules {
   };
 
   [[nodiscard]] Decider deepest_grant(const Cursor& cursor) const;
-  [[nodiscard]] const Restriction* last_standing(const Cursor& cursor, Restriction::Kind kind,
+  [[nodiscard]] const Restriction* last_in_force(const Cursor& cursor, Restriction::Kind kind,
                                                  int least_depth) const;
   [[nodiscard]] bool cancels(PatternSet::Match exception, PatternSet::Match entry) const;
   [[nodiscard]] Matches exceptions_at(const Cursor& cursor) const;
-  [[nodiscard]] bool stands(PatternSet::Match entry, const Matches& exceptions) const;
+  [[nodiscard]] bool is_in_force(PatternSet::Match entry, const Matches& exceptions) const;
 
   PatternSet patterns_;  ///< An id below zero is ~index of a grant; others index restrictions.
   std::deque<Grant> grants_;
   PathMap<size_t> grant_index_;
   std::deque<Restriction> restrictions_;
   PathSet openings_;  ///< Where a grant or an anchored exception starts.
+};
+
+/// Rules that take grants, and no restriction yet.
+class GrantRules : public AccessRules {
+ public:
+  using AccessRules::grant;
+};
+
+/// Rules that take restrictions, and no more grants. The scan skips what the grants do not show, so
+/// a later grant could show a file that a restriction has missed.
+class RestrictionRules : public AccessRules {
+ public:
+  explicit RestrictionRules(GrantRules&& granted) : AccessRules(std::move(granted)) {}
+
+  using AccessRules::cover;
+  using AccessRules::restrict;
 };
 
 }  // namespace sbx

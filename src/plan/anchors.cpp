@@ -25,7 +25,7 @@ std::string variable(const Anchors& anchors, const Origin& origin, const std::st
   if (name == "repo") return anchors.work_trees.empty() ? anchors.project : anchors.work_trees[0];
   std::string value = value_of(anchors.environment, name);
   if (origin.kind != Origin::Kind::kBuiltin) return value;
-  // A built-in means the store by it, and the store is never at a relative path.
+  // In a built-in, this variable leads to the store, which ignores a relative value.
   if (name == "XDG_STATE_HOME" && !value.starts_with('/')) return "";
   return is_content(value) ? "" : value;
 }
@@ -83,7 +83,7 @@ Expanded expand(const Anchors& anchors, const Policy& policy, const PathEntry& e
   std::vector<std::string> alternatives = expand_braces(expansion.pattern);
   const bool has_braces = alternatives.size() > 1;
   if (has_braces && covers_own_text && origin.kind != Origin::Kind::kBuiltin) {
-    // Each wildcard name covers its own text, but braces are gone before names are seen.
+    // A file may really be named "{a,b}". Patterns have lost their braces, so it needs its own.
     alternatives.push_back(with_braces_as_text(expansion.pattern));
   }
   const OwnSpelling own_spelling =
@@ -108,6 +108,16 @@ std::string expand_one(const Anchors& anchors, const Policy& policy, const PathE
     throw Error(entry.rule.key + " takes one path", "put a \\ before each wildcard");
   }
   return expanded.patterns[0].base;
+}
+
+bool uses_repo(const PathEntry& entry) {
+  if (entry.text.find("repo") == std::string::npos) return false;
+  bool is_used = false;
+  expand_variables(entry.text, [&](const std::string& name) {
+    is_used = is_used || name == "repo";
+    return name;
+  });
+  return is_used;
 }
 
 }  // namespace sbx

@@ -8,8 +8,7 @@
 #include "paths/resolver.h"
 #include "policy/policy.h"
 
-// Takes the current folder, --project and the environment. Gives the folders at which a policy's
-// paths start, and with them the meaning of any entry.
+// Anchors are the folders at which a policy's paths start. With them, an entry gives patterns.
 namespace sbx {
 
 struct Anchors {
@@ -52,5 +51,8 @@ Expanded expand_any_depth(const Anchors& anchors, const Policy& policy, PathEntr
 
 /// The one path that `entry` names, not yet resolved.
 std::string expand_one(const Anchors& anchors, const Policy& policy, const PathEntry& entry);
+
+/// Whether `entry` has ${repo} in it.
+bool uses_repo(const PathEntry& entry);
 
 }  // namespace sbx

@@ -38,21 +38,22 @@ struct Capabilities {
   std::vector<std::string> system_paths;
   /// Where the command finds the files that sbx gives it.
   RealPath own_files_folder;
-  /// If set, it serves under run.nested, since an inner sandbox may cover the usual one.
+  /// If set, it is used under run.nested, since an inner sandbox may mount over the usual one.
   std::optional<RealPath> nested_files_folder;
   /// The run's temp folder, if the backend makes one. If not, one of `own_folders` serves.
   std::optional<RealPath> temp_folder;
 
-  /// A rule applies to a name, whenever a file gets it. If not, it is placed on a file at launch.
+  /// A rule applies to a path, whichever file has it (Seatbelt). If not, it is mounted on the file
+  /// that is there at launch (bwrap).
   bool rules_follow_names = false;
   /// The sandbox has a loopback of its own, so ports must be forwarded to and from the host's.
   bool own_loopback = false;
   bool dies_with_parent_by_default = false;
   bool timeout_needs_sidecar = false;
   bool forwarding_needs_sidecar = false;  ///< For run.forward_signals.
-  /// A mask can be given a size, a time and an executable bit.
+  /// A mask can be given a fake stat: a size, a time and an executable bit.
   bool masks_take_likeness = false;
-  /// A connection that ignores the proxy variables can be led to the proxy.
+  /// A connection that ignores the proxy variables can be redirected to the proxy.
   bool redirects_connections = false;
 
   // Each says why the feature cannot be had here, or is "" if it can.
@@ -67,6 +68,16 @@ struct Capabilities {
   /// Where the command finds the proxy on 127.0.0.1, and the password that it wants, or "".
   std::uint16_t proxy_port = 61080;
   std::string proxy_secret;
+
+  /// Whether the kernel fills `path` inside, as it does /proc, so that no rule can be placed on it.
+  [[nodiscard]] bool takes_no_rule(const RealPath& path) const {
+    const OwnFolder* deepest = nullptr;
+    for (const OwnFolder& folder : own_folders) {
+      if (!is_within(path, folder.path)) continue;
+      if (deepest == nullptr || is_within(folder.path, deepest->path)) deepest = &folder;
+    }
+    return deepest != nullptr && !deepest->takes_rules;
+  }
 };
 
 }  // namespace sbx

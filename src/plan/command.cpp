@@ -4,20 +4,90 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
 
 #include "base/text.h"
-#include "paths/resolver.h"
-#include "plan/credentials.h"
-#include "plan/self_wrapping.h"
+#include "plan/process.h"
 
 namespace sbx {
 namespace {
 
-/// Whether `file` is a script with a line that hands the bare `name` to sbx. Run inside, it would
-/// only start sbx again.
-bool wraps_its_own_name(const std::string& file, const std::string& name) {
+using ShellWords = std::vector<std::string>;
+
+/// The words of each simple command on a line of shell, without their quotes.
+std::vector<ShellWords> simple_commands(std::string_view line) {
+  std::vector<ShellWords> commands{{""}};
+  char open_quote = 0;
+  for (const char letter : line) {
+    ShellWords& words = commands.back();
+    const bool is_quoted = open_quote != 0;
+    const bool is_quote_mark = is_quoted ? letter == open_quote : letter == '"' || letter == '\'';
+    if (!is_quoted && letter == '#' && words.back().empty()) break;
+    if (is_quote_mark) {
+      open_quote = is_quoted ? '\0' : letter;
+    } else if (!is_quoted && std::string_view(";&|()").find(letter) != std::string_view::npos) {
+      commands.push_back({""});
+    } else if (is_quoted || (letter != ' ' && letter != '\t')) {
+      words.back() += letter;
+    } else if (!words.back().empty()) {
+      words.emplace_back();
+    }
+  }
+  return commands;
+}
+
+/// Whether `name` is the command in the words after `sbx run`, and not one of its arguments.
+bool is_command_of_run(std::span<const std::string> words, const std::string& name) {
+  bool follows_flag = false;
+  for (size_t i = 0; i < words.size(); ++i) {
+    const std::string next = i + 1 < words.size() ? words[i + 1] : "";
+    if (words[i] == "--") return next == name;
+    const bool is_flag = words[i].starts_with('-');
+    // A word after a flag is taken for its value, unless the script's own arguments come next.
+    if (!is_flag && (!follows_flag || next == "$@")) return words[i] == name;
+    follows_flag = is_flag && words[i].find('=') == std::string::npos;
+  }
+  return false;
+}
+
+bool runs_name_in_sbx(const ShellWords& words, const std::string& name) {
+  const auto sbx = std::find_if(words.begin(), words.end(), [](const std::string& word) {
+    return word == "sbx" || word.ends_with("/sbx");
+  });
+  const bool only_prints = std::any_of(words.begin(), sbx, [](const std::string& word) {
+    return word == "echo" || word == "printf";
+  });
+  return !only_prints && words.end() - sbx > 2 && sbx[1] == "run" &&
+         is_command_of_run({sbx + 2, words.end()}, name);
+}
+
+/// The word that ends a here-document which `line` starts, or "".
+std::string end_of_here_document(std::string_view line) {
+  const size_t start = line.find("<<");
+  if (start == std::string_view::npos || line.substr(start).starts_with("<<<")) return "";
+  const ShellWords words = split(line.substr(start + 2), "- \t'\"\\;|>");
+  return words.empty() ? "" : words[0];
+}
+
+/// Whether `file` is a script that has `sbx run` start the bare `name`. Run inside, it would only
+/// start sbx again. A comment, a message or a here-document that says so does not count.
+bool wraps_name(const std::string& file, const std::string& name) {
   constexpr size_t kLongestWrapper = 4096;
-  return hands_name_to_sbx(read_start(file, kLongestWrapper).best_effort(), name);
+  const std::string script = read_start(file, kLongestWrapper).best_effort();
+  if (!script.starts_with("#!")) return false;
+  std::string end_mark;
+  for (const std::string& line : split(script.substr(2), "\r\n")) {
+    if (!end_mark.empty()) {
+      if (trim(line) == end_mark) end_mark.clear();
+      continue;
+    }
+    if (trim(line).starts_with('#') || trim(line).starts_with("//")) continue;
+    for (const ShellWords& words : simple_commands(line)) {
+      if (runs_name_in_sbx(words, name)) return true;
+    }
+    end_mark = end_of_here_document(line);
+  }
+  return false;
 }
 
 Error not_found(const std::string& name) {
@@ -27,13 +97,16 @@ Error not_found(const std::string& name) {
                kExitNotFound);
 }
 
-class Finder {
+/// Searches PATH as a shell inside would.
+class CommandFinder {
  public:
-  explicit Finder(const Plan& plan) : plan_(plan) {}
+  explicit CommandFinder(const ProcessPhase& phase) : phase_(phase) {}
 
-  /// The first candidate that can be run; `skip` is a real path that is never the answer.
+  /// The first candidate that can be run; `skip` is a real path that is never the answer. A script
+  /// that wraps its own name gives way to a later program of that name, if there is one.
   std::string find(const std::string& name, const std::string& skip) {
     std::optional<Error> problem;
+    std::string wrapper;
     for (const std::string& candidate : candidates(name)) {
       // As for a shell, a folder on PATH that cannot be looked into holds nothing.
       if (!examine(candidate).is_found()) continue;
@@ -41,10 +114,11 @@ class Finder {
       if (file.kind == FileKind::kMissing || file.path == skip) continue;
       std::optional<Error> obstacle = obstacle_to(candidate, file);
       const bool searched = name.find('/') == std::string::npos;
-      if (!obstacle && searched && wraps_its_own_name(file.path, name)) continue;
-      if (!obstacle) return candidate;
+      if (!obstacle && !(searched && wraps_name(file.path, name))) return candidate;
+      if (!obstacle && wrapper.empty()) wrapper = candidate;
       if (!problem) problem = std::move(obstacle);
     }
+    if (!problem && !wrapper.empty()) return wrapper;
     throw problem.value_or(not_found(name));
   }
 
@@ -61,8 +135,8 @@ class Finder {
  private:
   [[nodiscard]] std::vector<std::string> candidates(const std::string& name) const {
     if (name.empty()) return {};
-    if (name.find('/') != std::string::npos) return {join_path(plan_.working_folder, name)};
-    std::vector<std::string> paths = search_path(plan_.environment, plan_.working_folder);
+    if (name.find('/') != std::string::npos) return {join_path(phase_.working_folder, name)};
+    std::vector<std::string> paths = search_path(phase_.environment, phase_.working_folder);
     for (std::string& path : paths) path = join_path(path, name);
     return paths;
   }
@@ -70,7 +144,7 @@ class Finder {
   std::optional<Error> obstacle_to(const std::string& candidate, const Resolved& file) {
     std::vector<RealPath> needed{file.path};
     for (const Link& link : file.links) {
-      if (!plan_.links.contains(link.path)) needed.push_back(link.path);
+      if (!phase_.mounts.paths.links.contains(link.path)) needed.push_back(link.path);
     }
     if (file.kind != FileKind::kFile || access(file.path.c_str(), X_OK) != 0) {
       return Error(quote(candidate) + " is not an executable file",
@@ -78,7 +152,7 @@ class Finder {
                    kExitCannotExecute);
     }
     for (const RealPath& path : needed) {
-      const Verdict verdict = plan_.access.verdict(path);
+      const Verdict verdict = phase_.access.verdict(path);
       if (verdict.reads_host()) continue;
       const std::string cause = verdict.cause();
       if (verdict.deny != nullptr) {
@@ -87,7 +161,7 @@ class Finder {
                      {}, kExitCannotExecute);
       }
       const RealPath folder = RealPath::vouched(parent_of(path));
-      const bool has_rule = plan_.access.grant_on(folder) != nullptr;
+      const bool has_rule = phase_.access.grant_on(folder) != nullptr;
       return Error(
           quote(path) + " is hidden by " + cause,
           "add read = [" + string_literal(has_rule ? path : folder) + "] under [filesystem]", {},
@@ -96,7 +170,7 @@ class Finder {
     return std::nullopt;
   }
 
-  const Plan& plan_;
+  const ProcessPhase& phase_;
   Resolver disk_;
 };
 
@@ -116,18 +190,19 @@ std::vector<std::string> expanded_command(const Policy& policy, const Anchors& a
   return words;
 }
 
-bool is_a_policy(const Plan& plan, const RealPath& file) {
-  return std::count(plan.policy_files.begin(), plan.policy_files.end(), file) > 0;
+bool is_a_policy(const ProcessPhase& phase, const RealPath& file) {
+  return std::count(phase.grants.policy_files.begin(), phase.grants.policy_files.end(), file) > 0;
 }
 
-void add_shim(Planner& planner, Finder& finder) {
-  const Plan& plan = planner.plan;
-  const std::string& wrapper = planner.request.wrapper;
+/// If the run came through a wrapper that PATH would find again, a script of that name comes first
+/// on PATH and runs the real tool. So a tool that starts itself stays in the sandbox that it is in.
+void add_shim(ProcessPhase& phase, CommandFinder& finder) {
+  const std::string& wrapper = phase.request.wrapper;
   const RealPath real = finder.real(wrapper);
   const std::string name = name_of(wrapper);
-  std::vector<std::string> tool{plan.command.program};
-  if (is_a_policy(plan, real)) {
-    tool.insert(tool.end(), plan.policy_command.begin() + 1, plan.policy_command.end());
+  std::vector<std::string> tool{phase.command.program};
+  if (is_a_policy(phase, real)) {
+    tool.insert(tool.end(), phase.policy_command.begin() + 1, phase.policy_command.end());
   } else {
     try {
       tool[0] = finder.find(name, real);
@@ -135,12 +210,12 @@ void add_shim(Planner& planner, Finder& finder) {
       return;  // The script wraps no tool of its own name.
     }
   }
-  // A wrapper inside looks for these two in one place, nested or not.
-  const RealPath& folder = plan.capabilities.own_files_folder;
+  // A wrapper that is started inside looks for these two in this folder, nested or not.
+  const RealPath& folder = phase.capabilities.own_files_folder;
   const RealPath shim = folder.child("bin").child(name);
-  planner.plan.own_files[shim] = {.text = script_that_runs(tool), .mode = 0555};
-  planner.plan.own_files[folder.child("wrapper")] = {.text = real.str() + '\0' + name};
-  planner.set_variable("PATH", shim.parent().str() + ":" + path_variable(plan.environment));
+  phase.own_files[shim] = {.text = script_that_runs(tool), .mode = 0555};
+  phase.own_files[folder.child("wrapper")] = {.text = real.str() + '\0' + name};
+  phase.set_variable("PATH", shim.parent().str() + ":" + path_variable(phase.environment));
 }
 
 Error no_command(const std::string& wrapper) {
@@ -174,28 +249,28 @@ Command tool_behind_wrapper(const Policy& policy, const Anchors& anchors,
   return {.program = program, .arguments = std::move(words)};
 }
 
-void find_command(Planner& planner) {
-  Plan& plan = planner.plan;
-  const PlanRequest& request = planner.request;
-  if (const std::optional<PathEntry>& program = planner.policy.program) {
-    planner.diagnostics.attempt(program->rule.position, [&] {
-      plan.policy_command = expanded_command(planner.policy, plan.anchors);
+void find_command(ProcessPhase& phase) {
+  const PlanRequest& request = phase.request;
+  if (const std::optional<PathEntry>& program = phase.policy.program) {
+    phase.diagnostics.attempt(program->rule.position, [&] {
+      phase.policy_command = expanded_command(phase.policy, phase.anchors);
     });
   }
   // No credential's value goes further than this, into the sandbox or into a message.
   std::vector<std::string> words =
-      without_values(plan, request.words.empty() ? plan.policy_command : request.words);
-  if (!words.empty()) plan.command = {.program = words[0], .arguments = words};
-  if (!request.finds_command || !planner.diagnostics.errors.empty()) return;
+      without_values(phase.grants, request.words.empty() ? phase.policy_command : request.words);
+  if (!words.empty()) phase.command = {.program = words[0], .arguments = words};
+  if (!request.finds_command || !phase.diagnostics.errors.empty()) return;
   if (words.empty() && request.purpose == Purpose::kInspect) return;
   if (words.empty()) throw no_command(request.wrapper);
-  std::ranges::move(without_values(plan, request.more_arguments), std::back_inserter(words));
+  std::ranges::move(without_values(phase.grants, request.more_arguments),
+                    std::back_inserter(words));
 
-  Finder finder(plan);
+  CommandFinder finder(phase);
   const std::string& wrapper = request.wrapper;
-  plan.command.program = finder.find(words[0], wrapper.empty() ? "" : finder.real(wrapper).str());
-  plan.command.arguments = std::move(words);
-  if (!wrapper.empty() && finder.is_first_on_path(wrapper)) add_shim(planner, finder);
+  phase.command.program = finder.find(words[0], wrapper.empty() ? "" : finder.real(wrapper).str());
+  phase.command.arguments = std::move(words);
+  if (!wrapper.empty() && finder.is_first_on_path(wrapper)) add_shim(phase, finder);
 }
 
 }  // namespace sbx

@@ -1,9 +1,11 @@
-#include "plan/committed.h"
+// Exceptions with `committed` or `source_code`. A file whose bytes are in git's history is no
+// secret from a command that can read that history, and git would trip on a mask there.
 
 #include <algorithm>
 
 #include "git/proof.h"
-#include "plan/git_reader.h"
+#include "plan/git.h"
+#include "plan/restrictions.h"
 #include "policy/path_syntax.h"
 
 namespace sbx {
@@ -12,7 +14,7 @@ namespace {
 /// How far below a restricted folder files are looked for.
 constexpr int kDeepestSpared = 32;
 
-/// What is to become of one restricted place, and of all that is in it.
+/// What is to become of one restricted path, and of all that is in it.
 struct Sparing {
   struct Item {
     RealPath path;
@@ -29,17 +31,14 @@ struct Sparing {
 /// Applies the conditional exceptions of one list, deny or deny_write.
 class Sparer {
  public:
-  Sparer(Planner& planner, Restriction::Kind kind)
-      : planner_(planner),
-        plan_(planner.plan),
-        kind_(kind),
-        reader_(git_reader_for(planner.plan, planner.disk)) {}
+  Sparer(RestrictionPhase& phase, Restriction::Kind kind)
+      : phase_(phase), kind_(kind), reader_(git_reader_for(phase.anchors, phase.disk)) {}
 
   void run() {
-    for (const Sparing::Item& place : restricted_places()) {
-      if (last_opened_ && is_within(place.path, *last_opened_)) continue;
+    for (const Sparing::Item& item : restricted_paths()) {
+      if (last_opened_ && is_within(item.path, *last_opened_)) continue;
       try {
-        apply(judge(place));
+        apply(judge(item));
       } catch (const Error&) {  // NOLINT(bugprone-empty-catch): with no proof, it stays restricted.
       }
     }
@@ -50,27 +49,28 @@ class Sparer {
     return kind_ == Restriction::Kind::kDeny ? verdict.deny : verdict.deny_write;
   }
 
-  [[nodiscard]] std::vector<Sparing::Item> restricted_places() const {
-    std::vector<Sparing::Item> places;
-    for (const auto& [path, place] : plan_.places) {
-      if (place.presence == Place::Presence::kAbsent || !top_of_work_around(plan_, path)) continue;
-      const Restriction* restriction = restriction_in(plan_.access.verdict(path));
+  [[nodiscard]] std::vector<Sparing::Item> restricted_paths() const {
+    std::vector<Sparing::Item> items;
+    for (const auto& [path, point] : phase_.paths.mount_points) {
+      if (point.presence == Place::Presence::kAbsent ||
+          !repository_ceiling(phase_.anchors, phase_.grants.write_roots, path))
+        continue;
+      const Restriction* restriction = restriction_in(phase_.access.verdict(path));
       if (restriction == nullptr || restriction->rule.is_own()) continue;
-      places.push_back({.path = path, .kind = place.kind});
+      items.push_back({.path = path, .kind = point.kind});
     }
-    return places;
+    return items;
   }
 
   const PatternSet& patterns() {
     if (patterns_) return *patterns_;
     patterns_.emplace();
     int id = 0;
-    for (const ConditionalException& exception : planner_.conditional_exceptions) {
+    for (const ConditionalException& exception : phase_.conditional_exceptions) {
       const PathEntry& entry = *exception.entry;
       const std::vector<Pattern> all =
-          is_any_depth(entry.text)
-              ? expand_any_depth(plan_.anchors, planner_.policy, entry).patterns
-              : exception.patterns;
+          is_any_depth(entry.text) ? expand_any_depth(phase_.anchors, phase_.policy, entry).patterns
+                                   : exception.patterns;
       for (const Pattern& pattern : all) patterns_->add(pattern, id);
       ++id;
     }
@@ -79,19 +79,21 @@ class Sparer {
 
   /// As AccessRules would judge an exception that had no condition, but for its depth.
   [[nodiscard]] bool would_cancel(PatternSet::Match match, PatternSet::Match entry) const {
-    const ConditionalException& exception = planner_.conditional_exceptions[match.id];
-    const int origin = plan_.access.restrictions()[entry.id].origin;
+    const ConditionalException& exception = phase_.conditional_exceptions[match.id];
+    const int origin = phase_.access.restrictions()[entry.id].origin;
     return exception.kind == kind_ &&
            static_cast<size_t>(entry.id) < exception.earlier_restrictions &&
-           planner_.origin_of(*exception.entry).scope.contains(origin);
+           phase_.origin_of(*exception.entry).scope.contains(origin);
   }
 
   /// Null if no repository has `path` in it.
   CommitProof* proof_for(const RealPath& path) {
-    const GitRepository* repository = finder_.around(path, *top_of_work_around(plan_, path));
+    const GitRepository* repository =
+        finder_.around(path, *repository_ceiling(phase_.anchors, phase_.grants.write_roots, path));
     if (repository == nullptr) return nullptr;
     const RealPath& work_tree = *repository->work_tree;
-    return &proofs_.try_emplace(work_tree, reader_, *repository, readable_in(plan_)).first->second;
+    return &proofs_.try_emplace(work_tree, reader_, *repository, readable_under(phase_.access))
+                .first->second;
   }
 
   /// The exception that cancels `entry` for `file`, as the shallowest of the `matches` that do.
@@ -102,7 +104,7 @@ class Sparer {
     std::optional<PatternSet::Match> found;
     for (const PatternSet::Match match : matches) {
       if (!would_cancel(match, entry) || (found && found->depth <= match.depth)) continue;
-      const bool wants_source = planner_.conditional_exceptions[match.id].entry->source_code;
+      const bool wants_source = phase_.conditional_exceptions[match.id].entry->source_code;
       if (wants_source ? proof->is_public_source(file) : proof->is_committed(file)) found = match;
     }
     return found;
@@ -124,11 +126,11 @@ class Sparer {
   Sparing judge_file(const Sparing::Item& file) {
     const std::vector<PatternSet::Match> matches = patterns().at(file.path).matches;
     Sparing sparing{.is_worth_opening = true};
-    for (const PatternSet::Match entry : plan_.access.restrictions_over(file.path)) {
-      if (plan_.access.restrictions()[entry.id].kind != kind_) continue;
+    for (const PatternSet::Match entry : phase_.access.restrictions_over(file.path)) {
+      if (phase_.access.restrictions()[entry.id].kind != kind_) continue;
       const std::optional<PatternSet::Match> match = cancelling(file.path, entry, matches);
       if (!match) return {};
-      sparing.cause = &planner_.conditional_exceptions[match->id];
+      sparing.cause = &phase_.conditional_exceptions[match->id];
       const PathEntry& exception = *sparing.cause->entry;
       const bool is_companion = exception.source_code && !is_code_name(name_of(file.path));
       // An any-depth exception reopens no part of a folder that nothing else opens.
@@ -136,7 +138,7 @@ class Sparer {
       if (is_companion || reopens_part) sparing.is_worth_opening = false;
     }
     if (sparing.cause == nullptr) return {};
-    if (planner_.disk.status(file.path).size == 0) sparing.is_worth_opening = false;
+    if (phase_.disk.status(file.path).size == 0) sparing.is_worth_opening = false;
     return sparing;
   }
 
@@ -160,19 +162,19 @@ class Sparer {
 
   void apply(const Sparing& sparing) {
     if (sparing.spared.empty()) return;
-    AccessRules& access = plan_.access;
+    RestrictionRules& access = phase_.access;
     last_opened_ = sparing.spared.back().path;
     for (const Sparing::Item& item : sparing.kept) {
-      plan_.places.try_emplace(item.path, Place{.kind = item.kind});
-      if (item.kind == FileKind::kLink) planner_.links_to_pin.push_back({.path = item.path});
+      phase_.paths.mount_points.try_emplace(item.path, Place{.kind = item.kind});
+      if (item.kind == FileKind::kLink) phase_.paths.links_to_pin.push_back({.path = item.path});
       for (const PatternSet::Match entry : access.restrictions_over(item.path)) {
         if (access.restrictions()[entry.id].kind != kind_) continue;
         access.cover(continuation_of(entry.id), {.base = item.path});
       }
     }
     for (const Sparing::Item& item : sparing.spared) {
-      // The scan did not enter a denied folder, so the other list's patterns need this place.
-      plan_.places.try_emplace(item.path, Place{.kind = item.kind});
+      // The scan did not enter a denied folder, so the other list's patterns need this mount point.
+      phase_.paths.mount_points.try_emplace(item.path, Place{.kind = item.kind});
       for (const size_t entry : access.restrictions_on(item.path)) {
         if (access.restrictions()[entry].kind != kind_) continue;
         access.cover(exact_exception(*sparing.cause, entry), {.base = item.path});
@@ -180,12 +182,13 @@ class Sparer {
     }
   }
 
+  /// The restriction that keeps `entry` in force on the rest of an opened folder.
   size_t continuation_of(size_t entry) {
     const auto [known, added] = continuations_.try_emplace(entry);
     if (added) {
-      const Rule rule = plan_.access.restrictions()[entry].rule;
+      const Rule rule = phase_.access.restrictions()[entry].rule;
       known->second =
-          plan_.access.restrict({.kind = kind_, .rule = rule, .continues_entry = entry});
+          phase_.access.restrict({.kind = kind_, .rule = rule, .continues_entry = entry});
     }
     return known->second;
   }
@@ -193,14 +196,13 @@ class Sparer {
   size_t exact_exception(const ConditionalException& cause, size_t entry) {
     const auto [known, added] = exact_exceptions_.try_emplace({&cause, entry});
     if (added) {
-      known->second = plan_.access.restrict(
+      known->second = phase_.access.restrict(
           {.kind = kind_, .rule = cause.entry->rule, .exception = true, .only_entry = entry});
     }
     return known->second;
   }
 
-  Planner& planner_;
-  Plan& plan_;
+  RestrictionPhase& phase_;
   Restriction::Kind kind_;
   GitReader reader_;
   RepositoryFinder finder_{reader_};
@@ -213,11 +215,10 @@ class Sparer {
 
 }  // namespace
 
-void spare_committed_files(Planner& planner) {
+void spare_committed_files(RestrictionPhase& phase) {
   for (const Restriction::Kind kind : {Restriction::Kind::kDeny, Restriction::Kind::kDenyWrite}) {
     const auto is_of_kind = [&](const ConditionalException& one) { return one.kind == kind; };
-    if (std::ranges::any_of(planner.conditional_exceptions, is_of_kind))
-      Sparer(planner, kind).run();
+    if (std::ranges::any_of(phase.conditional_exceptions, is_of_kind)) Sparer(phase, kind).run();
   }
 }
 

@@ -1,12 +1,14 @@
-#include "plan/credentials.h"
+// [credentials]: the proxy gets each value, and the command gets a placeholder.
+
+#include "policy/credentials.h"
 
 #include <algorithm>
 #include <boost/algorithm/string/trim.hpp>
+#include <future>
 
 #include "base/text.h"
 #include "net/certificates.h"
-#include "plan/endpoints.h"
-#include "policy/credentials.h"
+#include "plan/process.h"
 
 namespace sbx {
 namespace {
@@ -15,16 +17,16 @@ namespace {
 constexpr size_t kLargestValue = 16 << 10;
 
 /// Denies the file, even if it is missing: a command must not choose the next run's value either.
-void deny_source_file(Planner& planner, const PathEntry& file) {
-  planner.protections.push_back({.path = planner.expand_one(file),
-                                 .reason = Rule::Kind::kCredential,
-                                 .kind = Restriction::Kind::kDeny,
-                                 .if_missing = Protection::IfMissing::kHold});
+void deny_source_file(GrantPhase& phase, const PathEntry& file) {
+  phase.protections.push_back({.path = phase.expand_one(file),
+                               .reason = Rule::Kind::kCredential,
+                               .kind = Restriction::Kind::kDeny,
+                               .if_missing = Protection::IfMissing::kHold});
 }
 
-Resolved find_source_file(Planner& planner, const Credential& credential) {
-  Resolved file = planner.disk.resolve(planner.expand_one(*credential.file));
-  if (const Link* link = planner.planted_link(file)) {
+Resolved find_source_file(GrantPhase& phase, const Credential& credential) {
+  Resolved file = phase.disk.resolve(phase.expand_one(*credential.file));
+  if (const Link* link = phase.planted_link(file)) {
     throw Error("the link " + quote(link->path) + " leads the credential " +
                     quote(credential.name) + " to " + quote(file.path) +
                     ", and a command could have planted it",
@@ -59,27 +61,27 @@ void check_value(const Credential& credential, const std::string& source, std::s
   }
 }
 
-PlannedCredential plan_credential(Planner& planner, const Credential& credential) {
-  PlannedCredential planned{.rule = credential.rule};
+PlannedCredential plan_credential(GrantPhase& phase, const Credential& credential) {
+  PlannedCredential planned{.rule = credential.rule, .name = credential.name};
   std::string source = "$" + credential.name;
-  Secret value(value_of(planner.plan.anchors.environment, credential.name));
+  Secret value(value_of(phase.anchors.environment, credential.name));
   if (credential.file) {
-    const Resolved file = find_source_file(planner, credential);
-    deny_source_file(planner, *credential.file);
+    const Resolved file = find_source_file(phase, credential);
+    deny_source_file(phase, *credential.file);
     planned.file = file.path;
     source = quote(file.path);
     value = Secret(value_in_file(file));
   }
   for (PathEntry file : credential.replaced_files) {
     file.optional = true;  // It may have been replaced just because its variable is unset.
-    if (planner.expand(file, Effect::kGives).plain) deny_source_file(planner, file);
+    if (phase.expand(file, Effect::kGives).plain) deny_source_file(phase, file);
   }
   // A server drops the spaces around a header, and what it then repeats must still be recognised.
   value = Secret(boost::trim_copy_if(value.reveal(), boost::is_any_of(" ")));
   check_value(credential, source, value.reveal());
   if (value.reveal().empty()) return planned;
 
-  allow_hosts_of(credential, planner.plan.network);
+  allow_hosts_of(credential, phase.network);
   planned.held = {.name = credential.name,
                   .placeholder = placeholder_for(credential.name, value),
                   .value = value};
@@ -88,20 +90,20 @@ PlannedCredential plan_credential(Planner& planner, const Credential& credential
   return planned;
 }
 
-bool places_any_value(const Plan& plan) {
-  return std::ranges::any_of(plan.network_plan.credentials,
-                             [](const PlannedCredential& credential) {
-                               return credential.held && !credential.held->hosts.empty();
-                             });
+/// Whether the proxy will put a value into some request, for which it must open TLS.
+bool sends_any_value(const Grants& grants) {
+  return std::ranges::any_of(grants.credentials, [](const PlannedCredential& credential) {
+    return credential.held && !credential.held->hosts.empty();
+  });
 }
 
-/// The user's own roots: those that the caller's variables name, and those that env.set does.
-std::vector<std::string> own_root_sources(const Planner& planner) {
+/// The user's own root certificates: those that the caller's variables name, or env.set does.
+std::vector<std::string> own_root_sources(const Context& context) {
   Environment set;
-  for (const EnvRule& rule : planner.policy.env) {
+  for (const EnvRule& rule : context.policy.env) {
     if (rule.action == EnvRule::Action::kSet) set[rule.name] = rule.value;
   }
-  const Anchors& anchors = planner.plan.anchors;
+  const Anchors& anchors = context.anchors;
   std::vector<std::string> sources;
   for (const Environment* variables : {&anchors.environment, &std::as_const(set)}) {
     for (const std::string& source : named_root_sources(*variables)) {
@@ -111,76 +113,69 @@ std::vector<std::string> own_root_sources(const Planner& planner) {
   return sources;
 }
 
-std::string text_without_values(const Plan& plan, std::string text) {
-  for (const PlannedCredential& credential : plan.network_plan.credentials) {
+std::string text_without_values(const Grants& grants, std::string text) {
+  for (const PlannedCredential& credential : grants.credentials) {
     if (credential.held) text = credential.held->without_value(std::move(text));
   }
   return text;
 }
 
-void provide_roots(Planner& planner) {
-  NetworkPlan& network = planner.plan.network_plan;
-  std::string bundle;
-  if (planner.request.purpose != Purpose::kInspect) {
-    network.roots = read_roots(own_root_sources(planner));
-    network.authority = planner.authority.get();
-    constexpr size_t kUsualRootSize = 2048;
-    bundle.reserve((network.roots.size() + 1) * kUsualRootSize);
-    bundle += network.authority->certificate();
-    for (const std::string& root : network.roots) bundle += root;
-  }
-  const RealPath file = planner.provide_file("roots.crt", {.text = std::move(bundle)});
-  for (const char* variable : kRootVariables) planner.set_variable(variable, file);
-}
-
 }  // namespace
 
-void read_credentials(Planner& planner) {
-  for (const Credential& credential : planner.policy.credentials) {
-    planner.diagnostics.attempt(credential.rule.position, [&] {
-      planner.plan.network_plan.credentials.push_back(plan_credential(planner, credential));
+void read_credentials(GrantPhase& phase) {
+  for (const Credential& credential : phase.policy.credentials) {
+    phase.diagnostics.attempt(credential.rule.position, [&] {
+      phase.credentials.push_back(plan_credential(phase, credential));
     });
   }
-  if (!places_any_value(planner.plan)) return;
-  reveal_sbx(planner);
-  if (planner.request.purpose == Purpose::kInspect) return;
-  // To start OpenSSL takes about as long as the rest of the plan.
-  planner.authority = std::async([] { return std::make_shared<const Authority>(); });
-}
-
-void protect_roots(Planner& planner) {
-  if (!places_any_value(planner.plan)) return;
-  // Whoever can add a root can pose as the server, and be sent the value.
-  for (const std::string& source : own_root_sources(planner)) {
-    planner.protections.push_back({.path = source,
-                                   .reason = Rule::Kind::kCredential,
-                                   .if_missing = Protection::IfMissing::kHold});
+  if (!sends_any_value(phase)) return;
+  phase.reveal_sbx();
+  // Whoever can add a root certificate can pose as the server, and be sent the value.
+  for (const std::string& source : own_root_sources(phase)) {
+    phase.protections.push_back({.path = source,
+                                 .reason = Rule::Kind::kCredential,
+                                 .if_missing = Protection::IfMissing::kHold});
   }
 }
 
-void add_credentials(Planner& planner) {
-  Plan& plan = planner.plan;
-  if (plan.network_plan.credentials.empty()) return;
-  for (auto& [name, value] : plan.environment) value = text_without_values(plan, std::move(value));
-  for (const PlannedCredential& credential : plan.network_plan.credentials) {
-    const std::string& name = credential.rule.entry;
-    if (plan.set_variables.contains(name)) {
-      planner.diagnostics.errors.emplace_back(
+void hide_credentials(ProcessPhase& phase) {
+  if (phase.grants.credentials.empty()) return;
+  for (auto& [name, value] : phase.environment)
+    value = text_without_values(phase.grants, std::move(value));
+  for (const PlannedCredential& credential : phase.grants.credentials) {
+    const std::string& name = credential.name;
+    if (phase.set_variables.contains(name)) {
+      phase.diagnostics.errors.emplace_back(
           quote(name) + " is a credential, so it holds a placeholder and env.set cannot set it",
           "remove one of the two", credential.rule.position);
     }
     if (credential.held) {
-      planner.set_variable(name, credential.held->placeholder);
-    } else if (plan.environment.erase(name) > 0) {
-      plan.removed_variables.push_back(name);
+      phase.set_variable(name, credential.held->placeholder);
+    } else if (phase.environment.erase(name) > 0) {
+      phase.removed_variables.push_back(name);
     }
   }
-  if (places_any_value(plan)) provide_roots(planner);
+  if (!sends_any_value(phase.grants)) return;
+  const RealPath file = phase.provide_file("roots.crt", {});
+  for (const char* variable : kRootVariables) phase.set_variable(variable, file);
+  phase.network_plan.roots_file = file;
+  phase.network_plan.root_sources = own_root_sources(phase);
 }
 
-std::vector<std::string> without_values(const Plan& plan, std::vector<std::string> words) {
-  for (std::string& word : words) word = text_without_values(plan, std::move(word));
+std::vector<std::string> without_values(const Grants& grants, std::vector<std::string> words) {
+  for (std::string& word : words) word = text_without_values(grants, std::move(word));
   return words;
+}
+
+void add_certificates(Plan& plan) {
+  NetworkPlan& network = plan.network_plan;
+  if (!network.roots_file) return;
+  // To start OpenSSL takes a while, so the roots are read meanwhile.
+  auto authority = std::async([] { return std::make_shared<const Authority>(); });
+  network.roots = read_roots(network.root_sources);
+  network.authority = authority.get();
+  plan.own_files.at(*network.roots_file).text =
+      network.authority->certificate() + join(network.roots, "");
 }
 
 }  // namespace sbx

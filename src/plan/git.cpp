@@ -7,12 +7,65 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "git/config.h"
 #include "git/obeyed.h"
-#include "plan/git_alternates.h"
-#include "plan/git_reader.h"
+#include "git/objects.h"
+#include "git/refs.h"
+#include "plan/grants.h"
 
 namespace sbx {
 namespace {
+
+/// The name of the remote whose objects are in `objects`, or "".
+std::string remote_with(GitReader& reader, const GitRepository& clone, const RealPath& objects) {
+  for (const GitSetting& setting : reader.settings(clone.common.child("config"))) {
+    if (setting.generic_key() != "remote.*.url" || !setting.value.starts_with('/')) continue;
+    const RealPath source = reader.resolve(setting.value).path;
+    const std::optional<GitRepository> checkout = repository_at(reader, source);
+    const RealPath directory = checkout ? checkout->common : source;
+    if (directory.child("objects") == objects) return setting.subsection();
+  }
+  return "";
+}
+
+bool is_cloned_from(GitReader& reader, const GitRepository& clone, const RealPath& objects) {
+  const std::string remote = remote_with(reader, clone, objects);
+  if (remote.empty()) return false;
+  // Neither an id nor a commit may come from a link to the source, or from the clone itself.
+  const auto in_clone = [&](const RealPath& path) { return is_within(path, clone.common); };
+  const auto in_source = [&](const RealPath& path) { return is_within(path, objects); };
+  GitObjects source(reader, objects, hash_of(reader, clone.common), in_source);
+  for (const std::string& ref : {"refs/remotes/" + remote + "/HEAD", std::string("HEAD")}) {
+    if (source.find(resolve_git_ref(reader, clone, ref, in_clone), "commit") != nullptr)
+      return true;
+  }
+  return false;
+}
+
+/// Shows the objects that a clone made with --shared borrows, where they would be out of sight.
+///
+/// The source does not point back, and a command could have made the whole clone. So the source
+/// must be one of the clone's remotes, the git directory must be closed to this command's writes,
+/// and the clone must name a commit of the source, which only a reader of the source could know.
+void reveal_borrowed_objects(GrantPhase& phase, GitReader& reader,
+                             const GitRepository& repository) {
+  const Verdict verdict = phase.access.verdict(repository.common);
+  const RealPath own_objects = repository.common.child("objects");
+  if (!verdict.reads_host()) return;
+  for (const Resolved& objects : alternates_of(reader, own_objects)) {
+    if (phase.access.verdict(objects.path).reads_host()) continue;
+    const bool is_fixed = phase.git.mode == GitMode::kReadOnly || !verdict.writes_host();
+    const bool is_named_by_rule = phase.access.grant_on(objects.path) != nullptr;
+    if (is_fixed && !is_named_by_rule && is_cloned_from(reader, repository, objects.path)) {
+      phase.reveal(objects, own_rule(Rule::Kind::kGit, objects.path),
+                   GrantPhase::Hiding::kOverride);
+      continue;
+    }
+    phase.diagnostics.notes.emplace_back(
+        "git borrows objects from " + quote(objects.path) + ", which the command cannot read",
+        "if you made this clone, add --read " + shell_word(objects.path));
+  }
+}
 
 Protection::IfMissing protection_for(WhenMissing when_missing) {
   switch (when_missing) {
@@ -29,82 +82,80 @@ Protection::IfMissing protection_for(WhenMissing when_missing) {
 
 class GitRules {
  public:
-  explicit GitRules(Planner& planner)
-      : planner_(planner),
-        plan_(planner.plan),
-        reader_(git_reader_for(planner.plan, planner.disk)) {}
+  explicit GitRules(GrantPhase& phase)
+      : phase_(phase), reader_(git_reader_for(phase.anchors, phase.disk)) {}
 
   /// Gives a git directory that lies outside its work tree the access that one inside would have.
-  void open_git_directory(const RealPath& root) {
-    const std::optional<GitRepository> repository = repository_at(reader_, root);
+  void open_git_directory(const RealPath& top) {
+    const std::optional<GitRepository> repository = repository_at(reader_, top);
     if (!repository) return;
-    const bool is_named_by_file = reader_.kind_of(root.child(".git")) == FileKind::kFile;
+    const bool is_named_by_file = reader_.kind_of(top.child(".git")) == FileKind::kFile;
     if (is_named_by_file && is_genuine(*repository)) {
-      open(repository->common, root);
-    } else if (is_named_by_file && is_writable(root) && !is_within(repository->own, root)) {
-      doubt_pointer(root);
+      open(repository->common, top);
+    } else if (is_named_by_file && is_writable(top) && !is_within(repository->own, top)) {
+      doubt_pointer(top);
     }
-    reveal_borrowed_objects(planner_, reader_, *repository);
+    reveal_borrowed_objects(phase_, reader_, *repository);
   }
 
-  void protect(const PathSet& roots) {
+  void protect(const PathSet& tops) {
     GitSurvey survey(reader_);
-    for (const RealPath& root : roots) {
-      survey.add_work_tree(root);
-      const bool is_bare = reader_.exists(root.child("hooks")) && is_git_directory(reader_, root);
-      if (is_bare) survey.add_repository(repository_in(reader_, root));
+    for (const RealPath& top : tops) {
+      survey.add_work_tree(top);
+      const bool is_bare = reader_.exists(top.child("hooks")) && is_git_directory(reader_, top);
+      if (is_bare) survey.add_repository(repository_in(reader_, top));
     }
-    const auto named = repository_from_variables(reader_, plan_.anchors.current_folder);
+    const auto named = repository_from_variables(reader_, phase_.anchors.current_folder);
     if (named) survey.add_repository(*named);
 
     for (const GitRepository& repository : survey.repositories()) {
-      planner_.git_directories.insert(repository.common);
+      phase_.git_directories.insert(repository.common);
       keep_from_pruning(repository);
-      if (plan_.git.mode == GitMode::kReadOnly) protect({.path = repository.common});
+      if (phase_.git.mode == GitMode::kReadOnly) protect({.path = repository.common});
     }
-    if (plan_.git.mode == GitMode::kWrite) return;
+    if (phase_.git.mode == GitMode::kWrite) return;
     for (const ObeyedPath& obeyed : survey.obeyed()) protect(obeyed);
     for (const RealPath& file : survey.redirections()) {
-      planner_.diagnostics.warnings.emplace_back(
+      phase_.diagnostics.warnings.emplace_back(
           quote(file) + " sends git to another config and other hooks, and git did not make it",
           "unless you did, remove it before you run git here: rm " + shell_word(file));
     }
     for (const RealPath& file : survey.dormant_configs()) {
-      planner_.caution("git does not read " + quote(file) +
-                           " yet, and would obey it after `git sparse-checkout`",
-                       "unless you wrote it, remove it: rm " + shell_word(file));
+      phase_.caution("git does not read " + quote(file) +
+                         " yet, and would obey it after `git sparse-checkout`",
+                     "unless you wrote it, remove it: rm " + shell_word(file));
     }
   }
 
  private:
   [[nodiscard]] bool is_writable(const RealPath& path) const {
-    return plan_.access.verdict(path).writes_host();
+    return phase_.access.verdict(path).writes_host();
   }
 
   bool is_genuine(const GitRepository& repository) {
     if (!points_back(reader_, repository)) return false;
     // A linked work tree's own directory could be a forgery, if it lies where the command writes.
     const RealPath& own = repository.own;
-    const bool is_forgeable = is_writable(own) || is_within(own, plan_.anchors.project);
+    const bool is_forgeable = is_writable(own) || is_within(own, phase_.anchors.project);
     return own == repository.common || !is_forgeable || is_writable(repository.common);
   }
 
-  void open(const RealPath& folder, const RealPath& root) {
-    if (plan_.access.grant_on(folder) != nullptr || is_writable(folder)) return;
+  void open(const RealPath& folder, const RealPath& top) {
+    if (phase_.access.grant_on(folder) != nullptr || is_writable(folder)) return;
     const Resolved target{.path = folder, .kind = FileKind::kFolder};
     const Rule rule = own_rule(Rule::Kind::kGit, folder);
-    if (!is_writable(root)) {
-      planner_.reveal(target, rule, Planner::Hiding::kRespect);
-    } else if (plan_.git.mode == GitMode::kReadOnly) {
-      planner_.reveal(target, rule, Planner::Hiding::kOverride);
+    if (!is_writable(top)) {
+      phase_.reveal(target, rule, GrantPhase::Hiding::kRespect);
+    } else if (phase_.git.mode == GitMode::kReadOnly) {
+      phase_.reveal(target, rule, GrantPhase::Hiding::kOverride);
     } else {
-      planner_.grant(target, Access::kWrite, rule);
+      phase_.grant(target, Access::kWrite, rule);
     }
   }
 
-  void doubt_pointer(const RealPath& root) {
-    planner_.diagnostics.doubts.emplace_back(
-        quote(root.child(".git")) +
+  void doubt_pointer(const RealPath& top) {
+    phase_.diagnostics.doubts.emplace_back(
+        quote(top.child(".git")) +
             " names a git directory that does not point back, so it gains no access",
         "run `git worktree repair`; after --separate-git-dir, set core.worktree to the work tree; "
         "or grant that directory yourself");
@@ -112,16 +163,16 @@ class GitRules {
 
   void protect(const ObeyedPath& obeyed) {
     using Presence = Place::Presence;
-    // Where rules follow names, a protection needs nothing to stand there.
-    const bool has_no_place =
-        obeyed.when_missing == WhenMissing::kRemove && !plan_.capabilities.rules_follow_names;
-    if (has_no_place && !reader_.exists(obeyed.path)) {
+    // A mount needs a file to lie on, and git would trip on a placeholder with this name.
+    const bool needs_mount_point =
+        obeyed.when_missing == WhenMissing::kRemove && !phase_.capabilities.rules_follow_names;
+    if (needs_mount_point && !reader_.exists(obeyed.path)) {
       const RealPath path = reader_.resolve(obeyed.path).path;
-      if (plan_.git.mode != GitMode::kCommit || !is_writable(path)) return;
-      plan_.forbidden.emplace(path, own_rule(Rule::Kind::kGit, path));
+      if (phase_.git.mode != GitMode::kCommit || !is_writable(path)) return;
+      phase_.forbidden.emplace(path, own_rule(Rule::Kind::kGit, path));
       return;
     }
-    planner_.protections.push_back(
+    phase_.protections.push_back(
         {.path = obeyed.path,
          .reason = Rule::Kind::kGit,
          .if_missing = protection_for(obeyed.when_missing),
@@ -134,58 +185,78 @@ class GitRules {
     if (!is_linked || !is_writable(repository.own)) return;
     const RealPath dot_git = repository.work_tree->child(".git");
     if (!reader_.exists(dot_git)) return;
-    if (!plan_.capabilities.rules_follow_names) {
-      planner_.linked_work_trees.insert(*repository.work_tree);
-    } else if (!plan_.access.verdict(dot_git).reads_host()) {
+    if (!phase_.capabilities.rules_follow_names) {
+      phase_.linked_work_trees.insert(*repository.work_tree);
+    } else if (!phase_.access.verdict(dot_git).reads_host()) {
       protect({.path = repository.own, .may_vanish = true});
     }
   }
 
-  Planner& planner_;
-  Plan& plan_;
+  GrantPhase& phase_;
   GitReader reader_;
 };
 
 }  // namespace
 
-void add_git(Planner& planner) {
-  Plan& plan = planner.plan;
-  if (planner.policy.git) {
-    plan.git.mode = planner.policy.git->value;
-    plan.git.rule = planner.policy.git->rule;
+void add_git(GrantPhase& phase) {
+  if (phase.policy.git) {
+    phase.git.mode = phase.policy.git->value;
+    phase.git.rule = phase.policy.git->rule;
   }
-  PathSet roots(plan.anchors.work_trees.begin(), plan.anchors.work_trees.end());
-  for (const Grant* grant : plan.access.grants()) {
-    const bool is_folder = planner.disk.status(grant->path).kind == FileKind::kFolder;
-    if (grant->access == Access::kWrite && is_folder) roots.insert(grant->path);
+  PathSet tops(phase.anchors.work_trees.begin(), phase.anchors.work_trees.end());
+  for (const Grant* grant : phase.access.grants()) {
+    const bool is_folder = phase.disk.status(grant->path).kind == FileKind::kFolder;
+    if (grant->access == Access::kWrite && is_folder) tops.insert(grant->path);
   }
-  GitRules rules(planner);
-  for (const RealPath& root : roots) rules.open_git_directory(root);
+  GitRules rules(phase);
+  for (const RealPath& top : tops) rules.open_git_directory(top);
 
   const auto writes = [](const GrantPattern& grant) { return grant.access == Access::kWrite; };
   const bool can_write =
-      !plan.write_roots.empty() || std::ranges::any_of(plan.grant_patterns, writes);
-  if (can_write) rules.protect(roots);
+      !phase.write_roots.empty() || std::ranges::any_of(phase.grant_patterns, writes);
+  if (can_write) rules.protect(tops);
 }
 
-void warn_of_hidden_refs(Planner& planner) {
-  const Plan& plan = planner.plan;
-  for (const RealPath& folder : planner.git_directories) {
-    if (!plan.access.verdict(folder.child("objects")).writes_host()) continue;
-    const RealPath refs = folder.child("refs");
-    for (auto place = plan.places.upper_bound(refs);
-         place != plan.places.end() && is_within(place->first, refs); ++place) {
-      const Restriction* deny = plan.access.verdict(place->first).deny;
-      if (deny == nullptr || !deny->any_depth) continue;
-      const RealPath& here = plan.anchors.current_folder;
-      const std::string path = is_within(refs, here) ? "./" + path_below(here, refs) : refs.str();
-      planner.caution(describe(deny->rule) + " hides " + quote(place->first) +
-                          " from git, so `git gc` may delete the commits that it names",
-                      "add --deny " + shell_word("!" + escape_pattern(path)) +
-                          ", or that exception to the policy");
-      break;
-    }
+GitReader git_reader_for(const Anchors& anchors, Resolver& disk) {
+  return {disk, anchors.environment, anchors.home ? anchors.home->str() : ""};
+}
+
+MayRead readable_under(const AccessRules& access) {
+  return [&access](const RealPath& path) { return access.verdict(path).reads_host(); };
+}
+
+std::optional<RealPath> repository_ceiling(const Anchors& anchors, const PathSet& write_roots,
+                                           const RealPath& path) {
+  if (is_within(path, anchors.top())) return anchors.top();
+  for (const RealPath& root : write_roots) {
+    if (is_within(path, root)) return root;
   }
+  return std::nullopt;
+}
+
+GitIndex MaskedWorkTree::read_index(GitReader& reader) const {
+  std::vector<std::string> paths;
+  for (const RealPath& path : masked) paths.push_back(path_below(*repository.work_tree, path));
+  return read_git_index(repository.own, hash_of(reader, repository.common), paths);
+}
+
+PathMap<MaskedWorkTree> masked_work_trees(const Anchors& anchors, const PathSet& write_roots,
+                                          const AccessRules& access,
+                                          const PathMap<Place>& mount_points, GitReader& reader) {
+  PathMap<MaskedWorkTree> trees;
+  RepositoryFinder finder(reader);
+  for (const auto& [path, point] : mount_points) {
+    if (point.presence == Place::Presence::kAbsent || point.kind == FileKind::kLink) continue;
+    const std::optional<RealPath> top = repository_ceiling(anchors, write_roots, path);
+    if (!top || access.verdict(path).reads_host()) continue;
+    if (!access.verdict(path.parent()).reads_host()) continue;
+    const GitRepository* repository = finder.around(path, *top);
+    if (repository == nullptr || is_within(path, repository->work_tree->child(".git"))) continue;
+    const auto entry =
+        trees.try_emplace(*repository->work_tree, MaskedWorkTree{.repository = *repository});
+    entry.first->second.masked.push_back(path);
+  }
+  return trees;
 }
 
 }  // namespace sbx

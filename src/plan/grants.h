@@ -1,11 +1,112 @@
 #pragma once
 
-#include "plan/planner.h"
+#include <optional>
+#include <set>
+#include <string>
+#include <tuple>
+#include <vector>
 
+#include "plan/context.h"
+
+// Phase 1: what the command is given.
 namespace sbx {
 
-/// Takes the policy's read, write, hide, scratch and overlay entries. Gives a grant and a place for
-/// each path that they name or match, the write roots, and the folders to create.
-void add_grants(Planner& planner);
+/// A path that sbx restricts of its own accord, since a grant would otherwise expose it. The
+/// restrictions phase resolves it, and follows its links.
+struct Protection {
+  /// What keeps the command from creating the path. An empty file or folder stays after the run.
+  enum class IfMissing { kIgnore, kHold, kMakeFile, kMakeFolder };
+
+  std::string path;
+  Rule::Kind reason;
+  Restriction::Kind kind = Restriction::Kind::kDenyWrite;
+  IfMissing if_missing = IfMissing::kIgnore;
+  /// With kFleeting, the launch goes on if the path has gone by then.
+  Place::Presence presence = Place::Presence::kNamed;
+};
+
+/// What later phases know of the grants. Plan describes the fields that it takes over.
+struct Grants {
+  RealPath project;
+  PathSet write_roots;
+  std::vector<GrantPattern> grant_patterns;
+  PathMap<Rule> sockets;
+  PathMap<Rule> devices;
+  NetworkPolicy network;  ///< The policy's, with the hosts of each credential that has a value.
+  std::vector<PlannedCredential> credentials;
+  std::vector<RealPath> policy_files;
+  StorePlan store;
+  GitPlan git;
+
+  std::vector<Protection> protections;
+  PathMap<Rule> forbidden;
+  PathSet git_directories;    ///< The main one of each repository that filesystem.git covers.
+  PathSet linked_work_trees;  ///< Those that git would prune if it could not see their .git.
+
+  /// Variables that name a granted path. env.set outranks them.
+  Environment variables;
+  /// Variables that are to name a temp folder, in place of a grant that could not be given.
+  std::set<std::string> temp_variables;
+
+  /// Whether this run's command, or an earlier one, could have made a link at `path`.
+  [[nodiscard]] bool could_be_planted(const RealPath& path) const {
+    return is_within(path, project) || is_within_any(path, write_roots);
+  }
+  /// The first link that `target` was resolved through and that could be planted, or null.
+  [[nodiscard]] const Link* planted_link(const Resolved& target) const;
+};
+
+std::tuple<Grants, GrantRules, FoundPaths> plan_grants(const Context& context);
+
+// The rest is for the files that make up this phase.
+
+/// The phase at work. Nothing else in the planner can add a grant.
+struct GrantPhase : Context, Grants {
+  /// Whether `reveal` may show a path that a written rule hides.
+  enum class Hiding { kRespect, kOverride };
+
+  GrantRules access;
+  FoundPaths paths;
+  PathMap<std::string> fallback_variables;  ///< The fallback_env of each granted path with one.
+
+  /// Adds a grant and its mount point.
+  void grant(const Resolved& target, Access given, std::optional<Rule> rule);
+  /// Grants reading, unless the sandbox shows `target` already.
+  void reveal(const Resolved& target, const std::optional<Rule>& rule, Hiding hiding);
+  /// Lets the command run sbx: ssh reaches the proxy through it, and so a nested run starts.
+  void reveal_sbx();
+};
+
+/// grant_entries.cpp: the policy's read, write, hide, scratch and overlay entries.
+void add_grant_entries(GrantPhase& phase);
+
+/// endpoints.cpp: the policy's sockets and devices, make's jobserver, and the system's own files.
+void add_endpoints(GrantPhase& phase);
+
+/// git.cpp: lets git record work, and protects each file that git outside would obey.
+void add_git(GrantPhase& phase);
+
+/// credentials.cpp: reads each value, allows its hosts, and protects the files that it rests on.
+void read_credentials(GrantPhase& phase);
+
+/// store.cpp: the run's store and, if a variable has moved that, the one that other runs use.
+std::vector<Resolved> find_stores(const Context& context);
+/// store.cpp: hides those.
+void hide_stores(GrantPhase& phase);
+/// store.cpp: whether a missing store can be made. Under a read-only home, it cannot.
+bool can_make_store(const Context& context, const RealPath& store);
+
+/// overlays.cpp: gives a smaller grant for each overlay or scratch folder that this host cannot
+/// give, and finds a folder in the store for each overlay that is kept.
+void fit_overlays_to_host(GrantPhase& phase);
+/// overlays.cpp: keeps a run with a draft from changing the real work tree or repository.
+void fit_grants_to_draft(GrantPhase& phase);
+
+/// protections.cpp: keeps the command from moving ${repo} by making or moving a .git.
+void protect_work_trees(GrantPhase& phase);
+/// protections.cpp: the policies, the wrapper, sbx, the backend, --net-log and the host's sockets.
+void protect_own_files(GrantPhase& phase);
+/// protections.cpp: sbx's settings, and every trusted policy. It comes after protect_own_files.
+void protect_settings(GrantPhase& phase);
 
 }  // namespace sbx

@@ -1,9 +1,7 @@
-fast_sources += files('access.cpp', 'anchors.cpp', 'baseline.cpp', 'command.cpp', 'committed.cpp',
-  'endpoints.cpp', 'git.cpp', 'git_alternates.cpp', 'git_masks.cpp', 'git_reader.cpp', 'grants.cpp',
-  'locked_folders.cpp', 'missing_paths.cpp', 'network.cpp', 'network_names.cpp',
-  'own_protections.cpp', 'places.cpp', 'plan.cpp', 'planner.cpp', 'proxy_variables.cpp',
-  'restriction_entries.cpp', 'restrictions.cpp', 'self_wrapping.cpp', 'sidecar_needs.cpp',
-  'store.cpp', 'store_location.cpp', 'system_files.cpp', 'tool_caches.cpp', 'toolchains.cpp',
-  'variables.cpp', 'variables_of_git.cpp', 'watch.cpp', 'work_trees.cpp', 'working_folder.cpp')
-small_sources += files('credentials.cpp', 'git_findings.cpp', 'harmless_settings.cpp',
-  'maven_settings.cpp', 'store_drafts.cpp', 'store_overlays.cpp', 'tool_settings.cpp')
+fast_sources += files('access.cpp', 'anchors.cpp', 'command.cpp', 'committed.cpp', 'context.cpp',
+  'endpoints.cpp', 'git.cpp', 'git_masks.cpp', 'grant_entries.cpp', 'grants.cpp',
+  'mount_points.cpp', 'network.cpp', 'plan.cpp', 'process.cpp', 'protections.cpp',
+  'proxy_variables.cpp', 'restriction_entries.cpp', 'restrictions.cpp', 'sidecar.cpp', 'store.cpp',
+  'tool_caches.cpp', 'toolchains.cpp', 'variables.cpp')
+small_sources += files('credentials.cpp', 'harmless_settings.cpp', 'maven_settings.cpp',
+  'overlays.cpp', 'tool_settings.cpp')

@@ -3,66 +3,109 @@
 #include <algorithm>
 
 #include "base/files.h"
-#include "plan/baseline.h"
-#include "plan/command.h"
-#include "plan/committed.h"
-#include "plan/credentials.h"
-#include "plan/endpoints.h"
-#include "plan/git.h"
-#include "plan/git_masks.h"
-#include "plan/grants.h"
-#include "plan/locked_folders.h"
-#include "plan/network_names.h"
-#include "plan/own_protections.h"
-#include "plan/places.h"
-#include "plan/proxy_variables.h"
-#include "plan/restrictions.h"
-#include "plan/sidecar_needs.h"
-#include "plan/store.h"
-#include "plan/toolchains.h"
-#include "plan/variables.h"
-#include "plan/watch.h"
-#include "plan/work_trees.h"
-#include "plan/working_folder.h"
+#include "plan/process.h"
 
 namespace sbx {
+namespace {
+
+Context context_for(const Policy& policy, const PlanRequest& request, Diagnostics& diagnostics,
+                    Resolver& disk) {
+  Context context{.policy = policy,
+                  .request = request,
+                  .diagnostics = diagnostics,
+                  .disk = disk,
+                  .sbx = RealPath::vouched(own_executable()),
+                  .working_folder = request.anchors.current_folder};
+  if (policy.chdir) {
+    diagnostics.attempt(policy.chdir->rule.position, [&] {
+      context.working_folder = disk.resolve(context.expand_one(*policy.chdir)).path;
+    });
+  }
+  return context;
+}
+
+/// Moves each value to its field, and decides nothing.
+Plan assemble(const Context& context, Grants grants, Restrictions restrictions, MountPoints mounts,
+              Process process) {
+  FoundPaths& paths = mounts.paths;
+  paths.to_create.merge(process.to_create);
+  for (const RealPath& path : process.not_worth_awaiting) paths.awaited.erase(path);
+  grants.git.index_repairs = std::move(mounts.index_repairs);
+  grants.store.is_needed = grants.store.is_needed || process.needs_store;
+  process.network_plan.credentials = std::move(grants.credentials);
+  return {.capabilities = context.capabilities,
+          .anchors = context.anchors,
+          .options = context.options,
+          .sbx = context.sbx,
+          .policy_files = std::move(grants.policy_files),
+          .access = std::move(restrictions.access),
+          .grant_patterns = std::move(grants.grant_patterns),
+          .write_roots = std::move(grants.write_roots),
+          .places = std::move(paths.mount_points),
+          .links = std::move(paths.links),
+          .pinned = std::move(paths.pinned),
+          .held = std::move(restrictions.held),
+          .awaited = std::move(paths.awaited),
+          .forbidden = std::move(grants.forbidden),
+          .scan_was_disturbed = paths.scan_was_disturbed,
+          .scan_lost_paths = paths.scan_lost_paths,
+          .likenesses = std::move(mounts.fake_stats),
+          .to_create = std::move(paths.to_create),
+          .own_files = std::move(process.own_files),
+          .replaced_files = std::move(process.replaced_files),
+          .temp_folders = std::move(process.temp_folders),
+          .git = std::move(grants.git),
+          .store = std::move(grants.store),
+          .network = std::move(grants.network),
+          .network_plan = std::move(process.network_plan),
+          .sockets = std::move(grants.sockets),
+          .devices = std::move(grants.devices),
+          .working_folder = context.working_folder,
+          .temp_folder = std::move(process.temp_folder),
+          .environment = std::move(process.environment),
+          .removed_variables = std::move(process.removed_variables),
+          .set_variables = std::move(process.set_variables),
+          .own_variables = std::move(process.own_variables),
+          .policy_command = std::move(process.policy_command),
+          .command = std::move(process.command),
+          .sidecar_reasons = std::move(process.sidecar_reasons),
+          .watch = process.watch};
+}
+
+}  // namespace
+
+Plan make_plan(const Policy& policy, const PlanRequest& request, Diagnostics& diagnostics) {
+  Resolver disk(Resolver::OnLockedFolder::kRecord);
+  const Context context = context_for(policy, request, diagnostics, disk);
+
+  auto [grants, grant_rules, granted_paths] = plan_grants(context);
+  auto [restrictions, paths] =
+      plan_restrictions(context, grants, std::move(grant_rules), std::move(granted_paths));
+  MountPoints mounts = plan_mount_points(context, grants, restrictions.access, std::move(paths));
+  Process process = plan_process(context, grants, restrictions, mounts);
+
+  Plan plan = assemble(context, std::move(grants), std::move(restrictions), std::move(mounts),
+                       std::move(process));
+  if (request.purpose != Purpose::kInspect) add_certificates(plan);
+  return plan;
+}
 
 Verdict Plan::verdict_in_force(const RealPath& path) const {
   const Verdict written = access.verdict(path);
   if (capabilities.rules_follow_names || watch == WatchMode::kAll) return written;
-  RealPath place = path;
+  RealPath mount_point = path;
   const auto is_covered = [&] {
-    return places.contains(place) || (watch == WatchMode::kKnown && awaited.contains(place));
+    return places.contains(mount_point) ||
+           (watch == WatchMode::kKnown && awaited.contains(mount_point));
   };
-  while (!is_covered()) place = place.parent();
-  const Verdict placed = access.verdict(place);
-  const bool agree = placed.read() == written.read() && placed.write() == written.write();
-  return agree ? written : placed;
+  while (!is_covered()) mount_point = mount_point.parent();
+  const Verdict mounted = access.verdict(mount_point);
+  const bool agree = mounted.read() == written.read() && mounted.write() == written.write();
+  return agree ? written : mounted;
 }
 
 bool Plan::could_be_planted(const RealPath& path) const {
-  if (is_within(path, anchors.project)) return true;
-  for (RealPath folder = path; !folder.is_root(); folder = folder.parent()) {
-    if (write_roots.contains(folder)) return true;
-  }
-  return write_roots.contains(RealPath());
-}
-
-bool Plan::takes_no_rule(const RealPath& path) const {
-  const OwnFolder* deepest = nullptr;
-  for (const OwnFolder& folder : capabilities.own_folders) {
-    if (!is_within(path, folder.path)) continue;
-    if (deepest == nullptr || is_within(folder.path, deepest->path)) deepest = &folder;
-  }
-  return deepest != nullptr && !deepest->takes_rules;
-}
-
-bool Plan::wildcard_may_open(const RealPath& path) const {
-  const auto overlaps = [&](const GrantPattern& grant) {
-    const std::string& base = grant.pattern.base;
-    return grant.access != Access::kHidden && (is_within(path, base) || is_within(base, path));
-  };
-  return capabilities.rules_follow_names && std::ranges::any_of(grant_patterns, overlaps);
+  return is_within(path, anchors.project) || is_within_any(path, write_roots);
 }
 
 std::vector<Pattern> Plan::hidden_patterns() const {
@@ -83,53 +126,13 @@ bool Plan::dies_with_parent() const {
   return capabilities.dies_with_parent_by_default;
 }
 
-Plan make_plan(const Policy& policy, const PlanRequest& request, Diagnostics& diagnostics) {
-  Planner planner{.policy = policy, .request = request, .diagnostics = diagnostics};
-  Plan& plan = planner.plan;
-  plan.capabilities = request.capabilities;
-  plan.anchors = request.anchors;
-  plan.options = policy.options;
-  plan.network = policy.network;
-  plan.sbx = RealPath::vouched(own_executable());
-
-  // What the command is given. Later steps judge links by what these make writable.
-  add_baseline(planner);
-  add_grants(planner);
-  add_store(planner);
-  add_endpoints(planner);
-  add_git(planner);
-  keep_work_trees_in_place(planner);
-  protect_own_files(planner);
-  read_credentials(planner);
-  protect_roots(planner);
-  restore_hidden_own_folders(planner);
-  fit_grants_to_host(planner);
-  protect_settings(planner);
-
-  // What is taken away again.
-  add_restrictions(planner);
-  spare_committed_files(planner);
-  warn_of_hidden_refs(planner);
-  choose_working_folder(planner);
-  choose_temp_folder(planner);
-
-  // The environment. Each step may build on the one before.
-  filter_variables(planner);
-  keep_toolchain_settings(planner);
-  plan_direct_connections(planner);
-  add_proxy_variables(planner);
-  add_credentials(planner);
-  fit_masks_to_git(planner);
-
-  // These come after every look at the disk that a rule rests on.
-  close_locked_folders(planner);
-  settle_places(planner);
-  check_working_folder(planner);
-
-  find_command(planner);
-  decide_sidecar(planner);
-  decide_watch(planner);
-  return std::move(planner.plan);
+bool wildcard_may_open(const Capabilities& capabilities, const std::vector<GrantPattern>& patterns,
+                       const RealPath& path) {
+  const auto overlaps = [&](const GrantPattern& grant) {
+    const std::string& base = grant.pattern.base;
+    return grant.access != Access::kHidden && (is_within(path, base) || is_within(base, path));
+  };
+  return capabilities.rules_follow_names && std::ranges::any_of(patterns, overlaps);
 }
 
 }  // namespace sbx

@@ -2,20 +2,22 @@
 
 #include <ctime>
 #include <functional>
+#include <memory>
+#include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "base/fd.h"
+#include "git/index.h"
+#include "net/credential.h"
 #include "plan/access.h"
 #include "plan/anchors.h"
 #include "plan/capabilities.h"
-#include "plan/git_plan.h"
-#include "plan/network_plan.h"
-#include "plan/store_plan.h"
 
 namespace sbx {
 
-/// A path at which the verdict may differ from its parent's.
+/// A mount point: a path at which the verdict may differ from its parent's.
 struct Place {
   enum class Presence {
     kNamed,     ///< A rule spells it out, and it is on the host or is made before the launch.
@@ -27,15 +29,16 @@ struct Place {
   Presence presence = Presence::kFleeting;
 };
 
-/// A missing path that the command must not create.
+/// A missing path that the command must not create. Where rules are mounts, an empty placeholder is
+/// made on the host for the run, to mount on.
 struct Hold {
   Rule rule;
   RealPath existing;                  ///< The deepest folder above it that exists.
   FileKind kind = FileKind::kFolder;  ///< What its name suggests that it would be.
 };
 
-/// What the command sees of a file that it cannot read, so that git takes that file as unchanged.
-/// Where the host's folder is not shown at all, a stand-in with these features is made for it.
+/// A fake stat: what the command sees of a file that it cannot read, so that git takes that file as
+/// unchanged. Where the host's folder is not shown at all, such a file is made inside.
 struct Likeness {
   FileKind kind = FileKind::kFile;  ///< A file, a link or a folder.
   std::uint64_t size = 0;
@@ -50,6 +53,11 @@ struct GrantPattern {
   Rule rule;
 };
 
+/// Where rules follow names, a grant's wildcard also covers what is made later. Whether that may be
+/// `path`, or something in it.
+bool wildcard_may_open(const Capabilities& capabilities, const std::vector<GrantPattern>& patterns,
+                       const RealPath& path);
+
 /// A file that sbx gives the command.
 struct OwnFile {
   std::string text;
@@ -59,6 +67,75 @@ struct OwnFile {
 struct Command {
   std::string program;                 ///< An absolute path.
   std::vector<std::string> arguments;  ///< The first is the name that the program was called by.
+};
+
+struct GitPlan {
+  GitMode mode = GitMode::kCommit;
+  std::optional<Rule> rule;  ///< None if the mode is only the default.
+  /// To write to the index before the launch, or git would read the bytes of a masked file.
+  std::vector<IndexRepair> index_repairs;
+};
+
+/// What a backend knows about overlays here, beyond Capabilities::no_overlay.
+struct OverlaySupport {
+  std::string no_kept_overlay;  ///< Why an overlay's writes cannot last, or "".
+  std::vector<RealPath> mount_points;
+};
+
+/// What the planner must know of the things that sbx has stored.
+struct StoreRequest {
+  std::vector<std::string> trusted_files;  ///< Of every project.
+  std::string trusted_policy;              ///< The sbx.toml that stands for `default`, or "".
+  std::string trusted_project;             ///< The folder of a trusted sbx.toml in use, or "".
+  std::string draft;                       ///< The name of the run's draft, or "".
+  OverlaySupport overlays;                 ///< Only if the policy has an overlay.
+};
+
+struct StorePlan {
+  /// The run keeps something in the store, which must be opened before anything is made in it.
+  bool is_needed = false;
+  /// A store that is missing, and that the command would see if another run made it.
+  std::optional<RealPath> awaited;
+
+  /// With keep_overlays: this project's folder in the store.
+  std::optional<RealPath> kept_folder;
+  /// Each overlay whose writes last, with the folder that holds them.
+  PathMap<RealPath> kept_overlays;
+
+  std::string trusted_policy;
+  std::string draft;
+};
+
+class Authority;
+
+/// One [credentials.NAME] of the policy.
+struct PlannedCredential {
+  Rule rule;
+  std::optional<RealPath> file;        ///< Without it, the value is the caller's variable.
+  std::optional<HeldCredential> held;  ///< Nothing if there is no value.
+  std::string name;                    ///< The variable that holds the placeholder.
+};
+
+/// A file of sbx's own, to be mounted over one that the resolver reads.
+struct ResolverFile {
+  std::string own;
+  std::string replaced;
+};
+
+struct NetworkPlan {
+  /// Whether programs that ignore the proxy variables are to reach allowed hosts too. The backend
+  /// may still find that this host cannot do it.
+  bool direct_connections = false;
+  std::vector<ResolverFile> resolver_files;
+
+  std::vector<PlannedCredential> credentials;
+  /// If a credential has a value and a host: the file in Plan::own_files that is to hold the root
+  /// certificates, and where the user's own come from.
+  std::optional<RealPath> roots_file;
+  std::vector<std::string> root_sources;
+  // add_certificates gives these two.
+  std::shared_ptr<const Authority> authority;
+  std::vector<std::string> roots;  ///< In PEM.
 };
 
 /// A policy resolved against this host: all that a backend needs, and nothing about how it works.
@@ -73,17 +150,17 @@ struct Plan {
   AccessRules access;
   std::vector<GrantPattern> grant_patterns;
   PathSet write_roots;  ///< Every path that a write grant names, even one that another overrides.
-  /// Between one place and the next, every existing path has its parent's verdict.
+  /// Between one mount point and the next, every existing path has its parent's verdict.
   PathMap<Place> places;
-  /// Links on the way to a grant, with their text. They must work even in a hidden folder.
+  /// The text of each link that leads to a grant. These must work even in a hidden folder.
   PathMap<std::string> links;
-  /// Writable paths that must keep their names, or the next run would miss a restricted one.
+  /// Writable paths that must not be moved, or the next run would miss a restricted one.
   PathMap<FileKind> pinned;
   PathMap<Hold> held;
   /// Missing paths that a restriction names, and that are not held. A watched run covers each once
   /// it appears.
   PathSet awaited;
-  /// Names that nothing can hold. A watched run removes a file that gets one.
+  /// Missing paths where a placeholder would break git. A watched run removes a file made there.
   PathMap<Rule> forbidden;
   /// Folders changed while the scan read them, so it may have missed a match that was moved.
   bool scan_was_disturbed = false;
@@ -119,11 +196,9 @@ struct Plan {
   [[nodiscard]] Verdict verdict_in_force(const RealPath& path) const;
   /// Whether this run's command, or an earlier one, could have made a link at `path`.
   [[nodiscard]] bool could_be_planted(const RealPath& path) const;
-  /// Whether the kernel fills `path` inside, as it does /proc, so that no rule can be placed on it.
-  [[nodiscard]] bool takes_no_rule(const RealPath& path) const;
-  /// Where rules follow names, a grant's wildcard also covers what is made later. Whether that may
-  /// be `path`, or something in it.
-  [[nodiscard]] bool wildcard_may_open(const RealPath& path) const;
+  [[nodiscard]] bool wildcard_may_open(const RealPath& path) const {
+    return sbx::wildcard_may_open(capabilities, grant_patterns, path);
+  }
   /// The wildcards of filesystem.hide.
   [[nodiscard]] std::vector<Pattern> hidden_patterns() const;
   [[nodiscard]] const Setting<std::uint64_t>* limit(Limit which) const;
@@ -158,5 +233,11 @@ struct PlanRequest {
 
 /// Reads the disk and changes nothing. The result is not to be run if `diagnostics` has an error.
 Plan make_plan(const Policy& policy, const PlanRequest& request, Diagnostics& diagnostics);
+
+/// For a launch: makes the run's certificate authority, and fills in NetworkPlan::roots_file.
+void add_certificates(Plan& plan);
+
+/// Whether `sbx allow` is to reach the run, through a socket in the store.
+bool takes_allow(const Plan& plan);
 
 }  // namespace sbx

@@ -2,7 +2,9 @@
 
 #include "base/text.h"
 #include "net/credential.h"
+#include "net/host.h"
 #include "plan/network.h"
+#include "plan/process.h"
 
 namespace sbx {
 namespace {
@@ -57,15 +59,53 @@ void add_java_and_yarn(const Capabilities& host, const Environment& existing,
 
 /// What env.set wrote stands, and goes for the other case of its name too, since clients differ in
 /// which they prefer. No variable can open more than the allowlist does.
-void honour_set_variables(const Plan& plan, Environment& variables) {
-  for (const std::string& written : plan.set_variables) {
+void honour_set_variables(const ProcessPhase& phase, Environment& variables) {
+  for (const std::string& written : phase.set_variables) {
     const bool is_only_added_to = written == "GIT_SSH_COMMAND" || written == "JAVA_TOOL_OPTIONS";
     if (is_only_added_to) continue;
     variables.erase(written);
     for (auto& [name, value] : variables) {
-      if (lowercase(name) == lowercase(written)) value = plan.environment.at(written);
+      if (lowercase(name) == lowercase(written)) value = phase.environment.at(written);
     }
   }
+}
+
+/// The sidecar must answer every other look-up, with an address that leads to the proxy.
+std::string hosts_with_only_localhost() {
+  std::string text;
+  for (const Address& address : HostsFile::of_system().addresses_of("localhost")) {
+    text += to_string(address) + " localhost\n";
+  }
+  return text;
+}
+
+/// With no search domain, as for the proxy. Resolvers take one from the machine's name unless told
+/// not to. They are told only if it has one, since glibc then asks twice for a name that is
+/// refused.
+std::string resolver_settings() {
+  const bool name_has_domain = machine_name().find('.') != std::string::npos;
+  return std::string("nameserver 127.0.0.1\n") + (name_has_domain ? "search .\n" : "");
+}
+
+/// A file that a rule closes stays closed. Resolvers then ask 127.0.0.1 by themselves.
+void replace_resolver_file(ProcessPhase& phase, const std::string& name, std::string text) {
+  const RealPath path = phase.disk.resolve("/etc").path.child(name);
+  const Resolved target = phase.disk.resolve(path);
+  const bool exists = target.kind == FileKind::kFile || !target.links.empty();
+  const bool is_open =
+      phase.access.verdict(path).reads_host() && phase.access.verdict(target.path).read();
+  if (!exists || !is_open) return;
+  phase.network_plan.resolver_files.push_back(
+      {.own = phase.provide_file(name, {.text = std::move(text)}), .replaced = path});
+}
+
+/// Programs that ignore the proxy variables are redirected, which needs their look-ups too.
+void plan_direct_connections(ProcessPhase& phase) {
+  if (!phase.capabilities.redirects_connections || forwards_port(phase.grants.network, kDnsPort))
+    return;
+  phase.network_plan.direct_connections = true;
+  replace_resolver_file(phase, "hosts", hosts_with_only_localhost());
+  replace_resolver_file(phase, "resolv.conf", resolver_settings());
 }
 
 }  // namespace
@@ -89,15 +129,15 @@ Environment proxy_variables(std::uint16_t port, const std::string& secret,
   return variables;
 }
 
-void add_proxy_variables(Planner& planner) {
-  const Plan& plan = planner.plan;
-  if (mode_of(plan.network) != NetworkMode::kAllowlist) return;
-  const Capabilities& host = plan.capabilities;
+void direct_to_proxy(ProcessPhase& phase) {
+  if (mode_of(phase.grants.network) != NetworkMode::kAllowlist) return;
+  plan_direct_connections(phase);
+  const Capabilities& host = phase.capabilities;
   Environment variables =
-      proxy_variables(host.proxy_port, host.proxy_secret, plan.sbx, plan.environment);
-  if (!plan.network_plan.direct_connections) add_java_and_yarn(host, plan.environment, variables);
-  honour_set_variables(plan, variables);
-  for (const auto& [name, value] : variables) planner.set_variable(name, value);
+      proxy_variables(host.proxy_port, host.proxy_secret, phase.sbx, phase.environment);
+  if (!phase.network_plan.direct_connections) add_java_and_yarn(host, phase.environment, variables);
+  honour_set_variables(phase, variables);
+  for (const auto& [name, value] : variables) phase.set_variable(name, value);
 }
 
 }  // namespace sbx

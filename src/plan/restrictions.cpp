@@ -1,43 +1,144 @@
 #include "plan/restrictions.h"
 
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.h"
+#include "git/layout.h"
 #include "paths/scan.h"
-#include "plan/missing_paths.h"
-#include "plan/restriction_entries.h"
-#include "plan/system_files.h"
 
 namespace sbx {
 namespace {
 
-/// How far a rule on a link reaches.
+/// A name with a dot is taken for a file's, unless its entry says that it is a folder's.
+void hold_missing(RestrictionPhase& phase, const Rule& rule, const NamedPath& named,
+                  const RealPath& existing) {
+  const bool is_file = !named.names_folder && name_of(named.path).find('.') != std::string::npos;
+  phase.held.emplace(named.path, Hold{.rule = rule,
+                                      .existing = existing,
+                                      .kind = is_file ? FileKind::kFile : FileKind::kFolder});
+  for (RealPath step = named.path; step != existing; step = step.parent()) {
+    phase.paths.mount_points[step] = {.kind = FileKind::kFolder,
+                                      .presence = Place::Presence::kAbsent};
+  }
+}
+
+/// A command may have written the git setting that names `path`. That must not make sbx create a
+/// file which another rule forbids.
+bool is_forbidden_by_another(const RestrictionPhase& phase, const Rule& rule,
+                             const RealPath& path) {
+  const Rule* decisive = phase.access.verdict(path).rule();
+  return decisive != nullptr && decisive->kind != rule.kind;
+}
+
+/// Counts a path that is made before the launch as there, with its missing ancestors.
+void assume_made(RestrictionPhase& phase, const RealPath& path, Place point) {
+  for (RealPath made = path; phase.disk.assume(made, point.kind); made = made.parent()) {
+    phase.paths.mount_points[made] = point;
+    phase.paths.to_create[made] = point.kind;
+    point.kind = FileKind::kFolder;
+  }
+}
+
+/// Decides what enforces a restriction on a missing path: nothing, the watcher, a placeholder, or
+/// an empty file or folder that stays.
+void restrict_missing_path(RestrictionPhase& phase, const NamedPath& named) {
+  using enum Protection::IfMissing;
+  const RealPath& path = named.path;
+  const Rule& rule = phase.access.restrictions()[named.restriction].rule;
+  const RealPath existing = phase.disk.nearest_existing(path);
+  const FileKind kind = phase.disk.status(existing).kind;
+  // Not the parent's verdict: if the parent is missing too, nothing may be there to enforce it.
+  const Verdict around = phase.access.verdict(existing);
+  if (!around.write()) {
+    phase.paths.awaited.insert(path);
+    return;
+  }
+  if (named.if_missing == kIgnore || phase.disk.locked_folders().contains(existing)) return;
+  if (!around.writes_host()) {
+    if (rule.is_own()) return;
+    phase.paths.mount_points[path] = {.kind = FileKind::kFolder,
+                                      .presence = Place::Presence::kAbsent};
+  } else if (kind != FileKind::kFolder) {
+    phase.paths.pinned[existing] = kind;  // While this file stays, nothing can be made below it.
+  } else if (!phase.disk.could_create_in(existing)) {
+    phase.paths.awaited.insert(path);
+  } else if (named.if_missing == kHold || is_forbidden_by_another(phase, rule, path)) {
+    hold_missing(phase, rule, named, existing);
+  } else {
+    const FileKind made = named.if_missing == kMakeFile ? FileKind::kFile : FileKind::kFolder;
+    assume_made(phase, path, {.kind = made, .presence = named.presence});
+  }
+}
+
+/// A placeholder that has others in it is a folder. One that another run has made keeps its kind.
+void choose_kinds_of_placeholders(RestrictionPhase& phase) {
+  PathMap<Place>& mount_points = phase.paths.mount_points;
+  for (auto& [path, hold] : phase.held) {
+    const FileKind there = examine(path).or_empty().kind;
+    const auto below = mount_points.upper_bound(path);
+    if (there != FileKind::kMissing) {
+      hold.kind = there == FileKind::kFolder ? there : FileKind::kFile;
+    } else if (below != mount_points.end() && is_within(below->first, path)) {
+      hold.kind = FileKind::kFolder;
+    }
+    if (hold.kind == FileKind::kFile) mount_points.at(path).kind = FileKind::kOther;
+  }
+}
+
+/// Not all of /etc, /opt or /usr/local, where servers keep keys that anyone can read.
+constexpr std::string_view kPublicPaths =
+    "/bin /sbin /lib /lib32 /lib64 /usr/bin /usr/sbin /usr/lib /usr/lib32 /usr/lib64 /usr/libexec "
+    "/usr/include /usr/share/ca-certificates /usr/share/zoneinfo /usr/local/bin /usr/local/lib "
+    "/usr/local/share/ca-certificates /nix/store /System /etc/ssl/certs /etc/ssl/cert.pem "
+    "/etc/ssl/ca-bundle.pem /etc/pki/tls/certs /etc/pki/ca-trust /etc/ca-certificates "
+    "/var/lib/ca-certificates /private/etc/ssl/cert.pem /etc/ld.so.cache /etc/passwd /etc/group "
+    "/etc/hosts /etc/resolv.conf /etc/nsswitch.conf /etc/localtime";
+
+/// Whether `target` is something without which no command works, and which is no secret: a folder
+/// that has the project in it, or one of the system's public programs, libraries and settings.
+bool is_needed_by_every_command(const Context& context, const Resolved& target) {
+  if (is_within(context.anchors.project, target.path) || target.path == context.sbx) return true;
+  const FileStatus& status = context.disk.status(target.path);
+  const bool is_public = (status.mode & S_IROTH) != 0;
+  const RealPath& top = context.anchors.top();
+  const bool is_projects_own = !top.is_root() && is_within(target.path, top);
+  if (!is_public || is_projects_own) return false;
+  return std::ranges::any_of(split(kPublicPaths, " "), [&](const std::string& path) {
+    return is_within(target.path, path) || is_within(path, target.path);
+  });
+}
+
+/// Which targets a restriction on a link also covers. Through a wildcard's match, only a file.
 enum class Reach { kOnlyAFile, kAnyTarget };
 
+/// Finds what the restrictions cover: the paths that they name, and the matches of one scan.
 class RestrictionResolver {
  public:
-  explicit RestrictionResolver(Planner& planner)
-      : planner_(planner), plan_(planner.plan), access_(plan_.access), disk_(planner.disk) {}
+  explicit RestrictionResolver(RestrictionPhase& phase)
+      : phase_(phase), access_(phase_.access), disk_(phase.disk) {}
 
-  /// Only now that every exception is known can it be said which links and holds count.
-  void resolve(const std::vector<NamedPath>& named_paths) {
-    for (const NamedPath& named : named_paths) settle(named);
-    ScanOptions options{.before_reading = planner_.request.before_scanning};
-    options.open_folder = planner_.request.open_folder;
+  /// Every exception must be known by now, since one may cancel a link or a hold. Returns the
+  /// folders that the scan could not list, each with the restriction that it was looking for.
+  PathMap<Restriction> resolve(const std::vector<NamedPath>& named_paths) {
+    for (const NamedPath& named : named_paths) add_named(named);
+    ScanOptions options{.before_reading = phase_.request.before_scanning};
+    options.open_folder = phase_.request.open_folder;
     options.enter = [&](const RealPath& folder, const PatternSet::Cursor& cursor) {
       return access_.worth_scanning(folder, cursor);
     };
-    if (planner_.request.on_slow_scan) {
+    if (phase_.request.on_slow_scan) {
       options.on_slow = [&](const RealPath& folder) {
         const Restriction* cause = scanning_for(folder);
-        if (cause != nullptr) planner_.request.on_slow_scan(cause->rule, folder);
+        if (cause != nullptr) phase_.request.on_slow_scan(cause->rule, folder);
       };
     }
     const ScanResult result = scan(access_.patterns(), options);
-    planner_.note_motion(result.motion);
+    phase_.paths.note_motion(result.motion);
     for (const Found& found : result.found) {
       if (found.failure != 0) {
         add_unlisted(found);
@@ -45,37 +146,38 @@ class RestrictionResolver {
         add_found(found);
       }
     }
+    return std::move(unlisted_);
   }
 
  private:
-  [[nodiscard]] bool stands_on(size_t id, const RealPath& path) const {
-    const std::vector<size_t> standing = access_.restrictions_on(path);
-    return std::find(standing.begin(), standing.end(), id) != standing.end();
+  [[nodiscard]] bool applies_to(size_t id, const RealPath& path) const {
+    const std::vector<size_t> applying = access_.restrictions_on(path);
+    return std::find(applying.begin(), applying.end(), id) != applying.end();
   }
 
-  void settle(const NamedPath& named) {
+  void add_named(const NamedPath& named) {
     const FileKind kind = disk_.status(named.path).kind;
     if (kind == FileKind::kLink) {
-      if (stands_on(named.restriction, named.path)) follow(named, Reach::kAnyTarget);
+      if (applies_to(named.restriction, named.path)) follow(named, Reach::kAnyTarget);
     } else if (kind != FileKind::kMissing) {
-      plan_.places[named.path] = {.kind = kind, .presence = named.presence};
-    } else if (stands_on(named.restriction, named.path)) {
-      const Rule& rule = access_.restrictions()[named.restriction].rule;
-      settle_missing_path(planner_, rule, named.path, named.if_missing, named.presence);
+      phase_.paths.mount_points[named.path] = {.kind = kind, .presence = named.presence};
+    } else if (applies_to(named.restriction, named.path)) {
+      restrict_missing_path(phase_, named);
     }
   }
 
+  /// Extends a restriction on a link to the link's target.
   void follow(const NamedPath& link, Reach reach) {
     const Resolved target = disk_.resolve(link.path);
-    if (!target.links.empty()) planner_.pin({target.links.front()});
+    if (!target.links.empty()) phase_.paths.pin({target.links.front()});
     const bool is_file = target.kind != FileKind::kFolder && target.kind != FileKind::kMissing;
     if (reach == Reach::kOnlyAFile && !is_file) return;
-    planner_.pin(target.links);
-    if (target.kind == FileKind::kLink || plan_.takes_no_rule(target.path)) return;
+    phase_.paths.pin(target.links);
+    if (target.kind == FileKind::kLink || phase_.capabilities.takes_no_rule(target.path)) return;
     access_.cover(link.restriction, {.base = target.path});
     NamedPath moved = link;
     moved.path = target.path;
-    settle(moved);
+    add_named(moved);
   }
 
   [[nodiscard]] const Restriction* scanning_for(const RealPath& folder) const {
@@ -88,7 +190,7 @@ class RestrictionResolver {
     const Restriction* cause = scanning_for(folder.path);
     if (cause == nullptr) return;
     if (folder.failure != EACCES && folder.failure != ENAMETOOLONG) {
-      planner_.diagnostics.warnings.emplace_back(
+      phase_.diagnostics.warnings.emplace_back(
           system_error("list " + quote(folder.path), folder.failure).message +
               ", so all of it is restricted",
           "check its file system, or deny it by name");
@@ -98,15 +200,13 @@ class RestrictionResolver {
       const bool is_locked = access(folder.path.c_str(), X_OK) != 0 && errno == EACCES;
       if (is_anothers && is_locked) return;
     }
-    planner_.unlisted_folders.try_emplace(folder.path,
-                                          Restriction{.kind = cause->kind, .rule = cause->rule});
+    unlisted_.try_emplace(folder.path, Restriction{.kind = cause->kind, .rule = cause->rule});
   }
 
-  /// A plain name at the project's top is as good as spelled out.
+  /// At the project's top, a bare name such as ".env" counts as a path that is spelled out.
   [[nodiscard]] bool is_spelled_out(size_t id, const RealPath& path) const {
     const std::vector<Pattern>& patterns = access_.restrictions()[id].patterns;
-    return path.parent() == plan_.anchors.project && access_.restrictions()[id].any_depth &&
-           !access_.restrictions()[id].rule.entry.starts_with('*') &&
+    return path.parent() == phase_.anchors.project && phase_.bare_names.contains(id) &&
            std::any_of(patterns.begin(), patterns.end(), [&](const Pattern& pattern) {
              return pattern.tail.size() == 2 && pattern.tail[1].is_literal() &&
                     pattern.tail[1].spelling() == name_of(path);
@@ -119,12 +219,14 @@ class RestrictionResolver {
       if (found.kind == FileKind::kFolder && disk_.status(found.path).kind != found.kind) return;
       if (found.path.parent() != folder_) {
         folder_ = found.path.parent();
-        folder_is_scratch_ = access_.verdict(folder_).grant->access == Access::kScratch;
+        const Access around = access_.verdict(folder_).grant->access;
+        folder_is_not_the_hosts_ = around == Access::kScratch || around == Access::kPrivate;
       }
-      if (folder_is_scratch_) return;
-      plan_.places.try_emplace(plan_.places.end(), found.path, Place{.kind = found.kind});
+      if (folder_is_not_the_hosts_) return;
+      phase_.paths.mount_points.try_emplace(phase_.paths.mount_points.end(), found.path,
+                                            Place{.kind = found.kind});
     } else if (access_.verdict(found.path.parent()).reads_host()) {
-      plan_.places.try_emplace(found.path, Place{.kind = found.kind});
+      phase_.paths.mount_points.try_emplace(found.path, Place{.kind = found.kind});
       for (const size_t id : access_.restrictions_on(found.path)) {
         const Reach reach = is_spelled_out(id, found.path) ? Reach::kAnyTarget : Reach::kOnlyAFile;
         if (leads_to_system(id, found.path, reach)) continue;
@@ -133,14 +235,15 @@ class RestrictionResolver {
     }
   }
 
-  /// Anyone can make a link with a secret's name. It must not take the system from the next run.
+  /// A command can make a link with a secret's name. If the restriction followed that to /usr/lib,
+  /// no later run would start.
   bool leads_to_system(size_t id, const RealPath& link, Reach reach) {
     const Resolved target = disk_.resolve(link);
     if (reach == Reach::kOnlyAFile && target.kind == FileKind::kFolder) return false;
-    if (!is_needed_by_every_command(planner_, target)) return false;
+    if (!is_needed_by_every_command(phase_, target)) return false;
     const Rule& rule = access_.restrictions()[id].rule;
-    Diagnostics& diagnostics = planner_.diagnostics;
-    if (rule.is_written() && is_within(plan_.anchors.project, target.path)) {
+    Diagnostics& diagnostics = phase_.diagnostics;
+    if (rule.is_written() && is_within(phase_.anchors.project, target.path)) {
       // The refusal that follows is about the working folder, so this gives its cause.
       diagnostics.warnings.emplace_back(
           "the link " + quote(link) + " makes " + describe(rule) + " cover the whole project",
@@ -154,23 +257,128 @@ class RestrictionResolver {
     return true;
   }
 
-  Planner& planner_;
-  Plan& plan_;
-  AccessRules& access_;
+  RestrictionPhase& phase_;
+  RestrictionRules& access_;
   Resolver& disk_;
+  PathMap<Restriction> unlisted_;
   RealPath folder_;  ///< Of the latest match.
-  bool folder_is_scratch_ = false;
+  bool folder_is_not_the_hosts_ = false;
 };
+
+/// Whether the command could enter the folder as it stands. It has no capabilities, even as root.
+bool can_enter(const RealPath& folder, const FileStatus& status) {
+  constexpr mode_t kGroupAndOthers = S_IXGRP | S_IXOTH;
+  if (status.kind == FileKind::kMissing) return true;
+  if (status.owner == getuid()) return (status.mode & S_IXUSR) != 0;
+  if ((status.mode & kGroupAndOthers) == kGroupAndOthers) return true;
+  if (getuid() != 0) return access(folder.c_str(), X_OK) == 0;
+  return (status.mode & (status.group == getgid() ? S_IXGRP : S_IXOTH)) != 0;
+}
+
+Restriction denial_of(const RealPath& folder, const Rule* cause) {
+  return {.kind = Restriction::Kind::kDeny,
+          .rule = cause != nullptr ? *cause : own_rule(Rule::Kind::kLockedFolder, folder)};
+}
+
+/// The ancestors of mount points that cannot be entered. Nothing can be mounted in one.
+PathMap<Restriction> closed_ancestors(RestrictionPhase& phase) {
+  PathMap<Restriction> closed;
+  RealPath checked;
+  for (const auto& [path, point] : phase.paths.mount_points) {
+    for (RealPath folder = path.parent(); !is_within(checked, folder); folder = folder.parent()) {
+      if (can_enter(folder, phase.disk.status(folder))) continue;
+      // That answer may have come from the kernel's cache.
+      if (can_enter(folder, examine(folder).or_empty())) continue;
+      if (!phase.access.verdict(folder).reads_host()) continue;
+      closed.try_emplace(folder, denial_of(folder, phase.access.verdict(path).rule()));
+    }
+    checked = path.parent();
+  }
+  return closed;
+}
+
+/// What an outer sandbox mounts over a denied folder. No command has put anything in it.
+bool is_outer_mask(Resolver& disk, const RealPath& folder) {
+  const FileStatus& status = disk.status(folder);
+  struct statvfs mount{};
+  return (status.mode & 0777) == 0 && status.device != disk.status(folder.parent()).device &&
+         statvfs(folder.c_str(), &mount) == 0 && (mount.f_flag & ST_RDONLY) != 0;
+}
+
+/// A restriction on a link also covers its target, which may lie anywhere. So it is not enough to
+/// deny a folder in which a command could have put links out of sight, with a chmod.
+void refuse_locked_folder(Resolver& disk, const RealPath& folder) {
+  const FileStatus& status = disk.status(folder);
+  const bool is_locked = (status.mode & (S_IRUSR | S_IXUSR)) != (S_IRUSR | S_IXUSR);
+  if (status.owner != getuid() || !is_locked || is_outer_mask(disk, folder)) return;
+  throw Error("sbx cannot look into " + quote(folder) + ", which has mode " +
+                  octal(status.mode & 07777) + ", and a rule may cover a link in it",
+              "chmod u+rx " + shell_word(folder) + ", or deny that folder by name");
+}
+
+/// Restricts all of each folder that sbx could not look into, or that the command could not enter,
+/// since the command might change its mode. This comes after every look that a rule rests on.
+PathSet close_unseen_folders(RestrictionPhase& phase, PathMap<Restriction> unseen) {
+  const PathMap<Restriction> ancestors = closed_ancestors(phase);
+  for (const RealPath& folder : phase.disk.locked_folders()) {
+    const auto listed = unseen.find(folder);
+    // A look that failed may have been for a deny, so protection from writes is not enough.
+    if (listed != unseen.end() && listed->second.kind == Restriction::Kind::kDeny) continue;
+    unseen.insert_or_assign(folder, denial_of(folder, nullptr));
+  }
+  for (const auto& [folder, restriction] : unseen) {
+    if (phase.access.verdict(folder).reads_host()) refuse_locked_folder(phase.disk, folder);
+  }
+  PathSet closed;
+  for (const PathMap<Restriction>* folders : {&std::as_const(unseen), &ancestors}) {
+    for (const auto& [folder, restriction] : *folders) {
+      phase.access.cover(phase.access.restrict(restriction), {.base = folder});
+      phase.paths.mount_points[folder] = {.kind = FileKind::kFolder};
+      closed.insert(folder);
+    }
+  }
+  return closed;
+}
+
+/// A restriction such as "*.key" may match the name of a branch.
+void warn_of_hidden_refs(const RestrictionPhase& phase) {
+  for (const RealPath& folder : phase.grants.git_directories) {
+    if (!phase.access.verdict(folder.child("objects")).writes_host()) continue;
+    const RealPath refs = folder.child("refs");
+    for (auto point = phase.paths.mount_points.upper_bound(refs);
+         point != phase.paths.mount_points.end() && is_within(point->first, refs); ++point) {
+      const Restriction* deny = phase.access.verdict(point->first).deny;
+      if (deny == nullptr || !deny->any_depth) continue;
+      const RealPath& here = phase.anchors.current_folder;
+      const std::string path = is_within(refs, here) ? "./" + path_below(here, refs) : refs.str();
+      phase.caution(describe(deny->rule) + " hides " + quote(point->first) +
+                        " from git, so `git gc` may delete the commits that it names",
+                    "add --deny " + shell_word("!" + escape_pattern(path)) +
+                        ", or that exception to the policy");
+      break;
+    }
+  }
+}
 
 }  // namespace
 
-void add_restrictions(Planner& planner) {
-  // What will be made before the launch exists at launch, where no scan can find it.
-  for (const auto& [path, kind] : PathMap<FileKind>(planner.plan.to_create)) {
-    assume_made(planner, path, {.kind = kind, .presence = Place::Presence::kNamed});
+std::tuple<Restrictions, FoundPaths> plan_restrictions(const Context& context, const Grants& grants,
+                                                       GrantRules rules, FoundPaths paths) {
+  RestrictionPhase phase{context, grants, RestrictionRules(std::move(rules)), std::move(paths)};
+  // No scan can find what is yet to be made, but it will be there at launch.
+  for (const auto& [path, kind] : PathMap<FileKind>(phase.paths.to_create)) {
+    assume_made(phase, path, {.kind = kind, .presence = Place::Presence::kNamed});
   }
-
-  RestrictionResolver(planner).resolve(add_restriction_entries(planner));
+  const std::vector<NamedPath> named = add_restriction_entries(phase);
+  PathMap<Restriction> unlisted = RestrictionResolver(phase).resolve(named);
+  spare_committed_files(phase);
+  warn_of_hidden_refs(phase);
+  PathSet closed = close_unseen_folders(phase, std::move(unlisted));
+  choose_kinds_of_placeholders(phase);
+  return {Restrictions{.access = std::move(phase.access),
+                       .held = std::move(phase.held),
+                       .closed_folders = std::move(closed)},
+          std::move(phase.paths)};
 }
 
 }  // namespace sbx

@@ -1,141 +1,150 @@
-#include "plan/store.h"
+// Where the store is, and how the command is kept out of it.
 
 #include <unistd.h>
 
 #include <algorithm>
+#include <cctype>
 
+#include "base/sha256.h"
 #include "base/text.h"
-#include "plan/store_drafts.h"
+#include "plan/grants.h"
 #include "plan/store_location.h"
 #include "plan/store_overlays.h"
 
 namespace sbx {
 namespace {
 
-bool makes_folder_below(const Plan& plan, const RealPath& store) {
-  const auto first = plan.to_create.lower_bound(store);
-  return first != plan.to_create.end() && is_within(first->first, store);
+bool makes_folder_below(const GrantPhase& phase, const RealPath& store) {
+  const auto first = phase.paths.to_create.lower_bound(store);
+  return first != phase.paths.to_create.end() && is_within(first->first, store);
 }
 
-void hide(Planner& planner, const Resolved& store) {
-  const Grant* own = planner.plan.access.grant_on(store.path);
+void hide_store(GrantPhase& phase, const Resolved& store) {
+  const Grant* own = phase.access.grant_on(store.path);
   if (own != nullptr && own->access != Access::kHidden && own->rule) {
-    planner.diagnostics.warnings.emplace_back(
+    phase.diagnostics.warnings.emplace_back(
         quote(store.path) + " is sbx's store, so it stays hidden", "grant a folder below it",
         own->rule->position);
   }
-  planner.grant(store, Access::kHidden, own_rule(Rule::Kind::kStore, store.path));
+  phase.grant(store, Access::kHidden, own_rule(Rule::Kind::kStore, store.path));
 }
 
-void hide_existing(Planner& planner, const Resolved& store) {
-  const Plan& plan = planner.plan;
-  if (plan.access.verdict(store.path).reads_host() || plan.wildcard_may_open(store.path)) {
-    hide(planner, store);
+void hide_existing(GrantPhase& phase, const Resolved& store) {
+  if (phase.access.verdict(store.path).reads_host() ||
+      wildcard_may_open(phase.capabilities, phase.grant_patterns, store.path)) {
+    hide_store(phase, store);
   } else {
-    planner.pin(store.links);
+    phase.paths.pin(store.links);
   }
 }
 
 /// Where the command could make it, and fill it for later runs, its name is held.
-void hide_missing(Planner& planner, const Resolved& store) {
-  const RealPath existing = planner.disk.nearest_existing(store.path);
-  if (!planner.plan.access.verdict(existing).writes_host()) return hide_existing(planner, store);
-  planner.pin(store.links);
-  planner.protections.push_back({.path = store.path,
-                                 .reason = Rule::Kind::kStore,
-                                 .kind = Restriction::Kind::kDeny,
-                                 .if_missing = Protection::IfMissing::kHold});
+void hide_missing(GrantPhase& phase, const Resolved& store) {
+  const RealPath existing = phase.disk.nearest_existing(store.path);
+  if (!phase.access.verdict(existing).writes_host()) return hide_existing(phase, store);
+  phase.paths.pin(store.links);
+  phase.protections.push_back({.path = store.path,
+                               .reason = Rule::Kind::kStore,
+                               .kind = Restriction::Kind::kDeny,
+                               .if_missing = Protection::IfMissing::kHold});
 }
 
-/// Decides what becomes of the run's own store if it is missing: see store/first_opening.h.
-void await_or_make(Planner& planner, const RealPath& store) {
-  Plan& plan = planner.plan;
-  const RealPath existing = planner.disk.nearest_existing(store);
-  const Verdict around = plan.access.verdict(existing);
-  const bool would_show = around.reads_host() && !around.writes_host();
-  if (plan.capabilities.rules_follow_names || !would_show || !planner.could_create_in(existing)) {
-    return;
+/// Decides whether the run needs its own store, and what becomes of that if it is missing: see
+/// store/first_opening.h.
+void decide_use_of_store(GrantPhase& phase, const Resolved& store) {
+  StorePlan& planned = phase.store;
+  const auto lies_in_store = [&](const RealPath& root) {
+    return root != store.path && is_within(root, store.path);
+  };
+  planned.is_needed = planned.kept_folder || makes_folder_below(phase, store.path) ||
+                      std::ranges::any_of(phase.write_roots, lies_in_store);
+  if (store.kind != FileKind::kMissing) return;
+  if (!planned.is_needed) {
+    const RealPath existing = phase.disk.nearest_existing(store.path);
+    const Verdict around = phase.access.verdict(existing);
+    const bool would_show = around.reads_host() && !around.writes_host();
+    if (phase.capabilities.rules_follow_names || !would_show ||
+        !phase.disk.could_create_in(existing))
+      return;
+    // A mask that is mounted later reaches neither into a nested sandbox nor through an overlay.
+    const bool later_is_too_late =
+        is_on(phase.options.nested) || around.grant->access == Access::kOverlay;
+    planned.is_needed = later_is_too_late && can_make_store(phase, store.path);
+    if (!planned.is_needed) planned.awaited = store.path;
   }
-  // A later mask would reach neither a namespace that the command has made, nor through an overlay.
-  const bool later_is_too_late =
-      is_on(plan.options.nested) || around.grant->access == Access::kOverlay;
-  if (later_is_too_late && can_make_store(planner, store)) {
-    plan.store.is_needed = true;
-  } else {
-    plan.store.awaited = store;
-  }
+  if (planned.is_needed) phase.paths.to_create[store.path] = FileKind::kFolder;
 }
 
 }  // namespace
 
-bool can_make_store(Planner& planner, const RealPath& store) {
-  return access(planner.disk.nearest_existing(store).c_str(), W_OK) == 0;
+std::string store_location(const Environment& environment) {
+  return own_xdg_folder(environment, "XDG_STATE_HOME", ".local/state");
 }
 
-void protect_settings(Planner& planner) {
-  for (const std::string& folder :
-       own_and_usual(settings_location, planner.plan.anchors.environment)) {
-    // One placeholder holds all that is below it. With another in it, it would not look like one.
-    if (planner.disk.resolve(folder).kind == FileKind::kMissing) {
-      std::erase_if(planner.protections, [&](const Protection& other) {
-        return other.reason == Rule::Kind::kPolicyFolder && is_within(other.path, folder);
-      });
-    }
-    planner.protections.push_back({.path = folder,
-                                   .reason = Rule::Kind::kPolicyFolder,
-                                   .if_missing = Protection::IfMissing::kHold});
-  }
-  for (const std::string& file : planner.request.store.trusted_files) {
-    planner.protections.push_back({.path = file, .reason = Rule::Kind::kTrust});
-  }
+std::string settings_location(const Environment& environment) {
+  return own_xdg_folder(environment, "XDG_CONFIG_HOME", ".config");
 }
 
-std::vector<Resolved> find_stores(Planner& planner) {
+std::vector<std::string> own_and_usual(Locator locate, const Environment& environment) {
+  const Environment only_home{{"HOME", value_of(environment, "HOME")}};
+  std::vector<std::string> folders;
+  for (const std::string& folder : {locate(environment), locate(only_home)}) {
+    if (!folder.empty() && (folders.empty() || folders[0] != folder)) folders.push_back(folder);
+  }
+  return folders;
+}
+
+std::string stored_name(const std::string& path) {
+  constexpr size_t kMostLetters = 24;
+  constexpr size_t kHashDigits = 32;
+  std::string name = name_of(path).substr(0, kMostLetters);
+  for (char& letter : name) {
+    if (std::isalnum(static_cast<unsigned char>(letter)) == 0) letter = '_';
+  }
+  return name + "-" + sha256_hex(path).substr(0, kHashDigits);
+}
+
+std::string kept_overlays_folder(const std::string& store, const std::string& project) {
+  return join_path(store, "overlays/" + stored_name(project));
+}
+
+std::vector<Resolved> find_stores(const Context& context) {
   std::vector<Resolved> stores;
-  for (const std::string& place : own_and_usual(store_location, planner.plan.anchors.environment)) {
-    stores.push_back(planner.disk.resolve(place));
+  for (const std::string& folder : own_and_usual(store_location, context.anchors.environment)) {
+    stores.push_back(context.disk.resolve(folder));
   }
   return stores;
 }
 
-void add_store(Planner& planner) {
-  Plan& plan = planner.plan;
-  plan.store.trusted_policy = planner.request.store.trusted_policy;
-  plan.store.draft = planner.request.store.draft;
-  std::vector<Resolved> stores = find_stores(planner);
-  if (stores.empty() && keeps_overlays(planner.policy)) {
+bool can_make_store(const Context& context, const RealPath& store) {
+  return access(context.disk.nearest_existing(store).c_str(), W_OK) == 0;
+}
+
+void hide_stores(GrantPhase& phase) {
+  phase.store.trusted_policy = phase.request.store.trusted_policy;
+  phase.store.draft = phase.request.store.draft;
+  std::vector<Resolved> stores = find_stores(phase);
+  if (stores.empty() && keeps_overlays(phase.policy)) {
     throw Error("keep_overlays needs the store, and there is no home folder for it",
-                "set HOME or XDG_STATE_HOME", plan.options.keep_overlays->rule.position);
+                "set HOME or XDG_STATE_HOME", phase.options.keep_overlays->rule.position);
   }
   if (stores.empty()) return;
 
-  Resolved& own = stores.front();
-  if (keeps_overlays(planner.policy)) {
-    plan.store.kept_folder =
-        RealPath::vouched(kept_overlays_folder(own.path, plan.anchors.project));
+  const Resolved& own = stores.front();
+  if (keeps_overlays(phase.policy)) {
+    phase.store.kept_folder =
+        RealPath::vouched(kept_overlays_folder(own.path, phase.anchors.project));
   }
-  plan.store.is_needed = plan.store.kept_folder || makes_folder_below(plan, own.path) ||
-                         std::ranges::any_of(plan.write_roots, [&](const RealPath& root) {
-                           return root != own.path && is_within(root, own.path);
-                         });
-  if (own.kind == FileKind::kMissing && !plan.store.is_needed) await_or_make(planner, own.path);
-  if (plan.store.is_needed && own.kind == FileKind::kMissing) {
-    plan.to_create[own.path] = FileKind::kFolder;
-  }
+  decide_use_of_store(phase, own);
 
   for (Resolved& store : stores) {
-    if (makes_folder_below(plan, store.path)) store.kind = FileKind::kFolder;
+    if (makes_folder_below(phase, store.path)) store.kind = FileKind::kFolder;
     if (store.kind == FileKind::kMissing) {
-      hide_missing(planner, store);
+      hide_missing(phase, store);
     } else {
-      hide_existing(planner, store);
+      hide_existing(phase, store);
     }
   }
-}
-
-void fit_grants_to_host(Planner& planner) {
-  fit_overlays_to_host(planner);
-  if (!planner.plan.store.draft.empty()) fit_grants_to_draft(planner);
 }
 
 }  // namespace sbx

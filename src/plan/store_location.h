@@ -18,7 +18,7 @@ std::string settings_location(const Environment& environment);
 
 using Locator = std::string (*)(const Environment&);
 
-/// Where `locate` finds sbx's folder, and then its usual place if that differs: another run may be
+/// Where `locate` finds sbx's folder, and then its usual path if that differs: another run may be
 /// started without this one's variables.
 std::vector<std::string> own_and_usual(Locator locate, const Environment& environment);
 

@@ -1,12 +1,111 @@
-#include "plan/variables.h"
+// The command's environment: [env], the temp folder, and git's settings in variables.
 
 #include <algorithm>
 #include <array>
+#include <functional>
 
-#include "plan/variables_of_git.h"
+#include "base/text.h"
+#include "git/config.h"
+#include "plan/process.h"
 
 namespace sbx {
 namespace {
+
+/// git takes settings from variables whose names tell nothing of what they hold. One that holds a
+/// token is judged by the policy as if it also had this name, which `block-secrets` unsets.
+constexpr const char* kGitSecretName = "GIT_CONFIG_AUTH";
+
+using RemovesSecret = std::function<bool(const std::string&)>;
+
+/// "ssh://git@host" names only a user, but a token often stands alone in a URL for HTTP.
+bool has_url_with_login(std::string_view text) {
+  for (size_t at = text.find("://"); at != std::string_view::npos; at = text.find("://", at + 1)) {
+    const std::string_view rest = text.substr(at + 3);
+    const std::string_view authority = rest.substr(0, rest.find_first_of("/ "));
+    const size_t end_of_login = authority.rfind('@');
+    if (end_of_login == std::string_view::npos) continue;
+    if (!text.substr(0, at).ends_with("ssh") || authority.find(':') < end_of_login) return true;
+  }
+  return false;
+}
+
+/// `setting` is KEY=VALUE.
+bool git_setting_holds_token(std::string setting) {
+  std::erase(setting, '\'');
+  setting = lowercase(setting);
+  const auto marks = {".extraheader=", "password=", "pass=", "token=", "secret="};
+  return has_url_with_login(setting) || std::any_of(marks.begin(), marks.end(), [&](auto mark) {
+           return setting.find(mark) != std::string::npos;
+         });
+}
+
+void close_gaps_in_numbers(Environment& environment) {
+  constexpr size_t kMostSettings = 100'000;  // More than fit in any environment.
+  const size_t count = counted_settings(environment);
+  size_t kept = 0;
+  for (size_t i = 0; i < std::min(count, kMostSettings); ++i) {
+    auto key = environment.extract("GIT_CONFIG_KEY_" + std::to_string(i));
+    auto value = environment.extract("GIT_CONFIG_VALUE_" + std::to_string(i));
+    if (!key || !value) continue;
+    environment["GIT_CONFIG_KEY_" + std::to_string(kept)] = key.mapped();
+    environment["GIT_CONFIG_VALUE_" + std::to_string(kept)] = value.mapped();
+    ++kept;
+  }
+  if (kept != count) environment["GIT_CONFIG_COUNT"] = std::to_string(kept);
+}
+
+/// `git -c` passes its settings on in one variable, each in a shell's single quotes.
+void filter_quoted_settings(Environment& environment, const RemovesSecret& removes_secret_in,
+                            std::vector<std::string>& removed) {
+  const auto variable = environment.find("GIT_CONFIG_PARAMETERS");
+  if (variable == environment.end() || !removes_secret_in(variable->first)) return;
+  std::vector<std::string> settings{""};
+  bool quoted = false;
+  for (const char letter : variable->second) {
+    if (letter == '\'' && (quoted || !settings.back().ends_with('\\'))) quoted = !quoted;
+    if (letter == ' ' && !quoted) {
+      settings.emplace_back();
+    } else {
+      settings.back() += letter;
+    }
+  }
+  if (std::erase_if(settings, git_setting_holds_token) == 0) return;
+  removed.push_back(variable->first);
+  variable->second = trim(join(settings, " "));
+}
+
+/// Also those past GIT_CONFIG_COUNT, which git ignores but the command can read.
+void remove_numbered_secrets(Environment& environment, const RemovesSecret& removes_secret_in,
+                             std::vector<std::string>& removed) {
+  constexpr std::string_view kKeyStart = "GIT_CONFIG_KEY_";
+  std::vector<std::string> numbers;
+  for (auto key = environment.lower_bound(kKeyStart);
+       key != environment.end() && key->first.starts_with(kKeyStart); ++key) {
+    const std::string number = key->first.substr(kKeyStart.size());
+    const std::string value = "GIT_CONFIG_VALUE_" + number;
+    if (git_setting_holds_token(key->second + "=" + value_of(environment, value)) &&
+        removes_secret_in(value)) {
+      numbers.push_back(number);
+    }
+  }
+  for (const std::string& number : numbers) {
+    environment.erase(std::string(kKeyStart) + number);
+    environment.erase("GIT_CONFIG_VALUE_" + number);
+    removed.push_back("GIT_CONFIG_VALUE_" + number);
+  }
+}
+
+/// Removes each of git's settings that holds a token, if `removes_secret_in` its variable, and each
+/// that has lost its key or its value. The others are numbered anew, since git stops at a gap.
+/// Returns the variables that held a token.
+std::vector<std::string> remove_git_secrets(Environment& environment,
+                                            const RemovesSecret& removes_secret_in) {
+  std::vector<std::string> removed;
+  remove_numbered_secrets(environment, removes_secret_in, removed);
+  close_gaps_in_numbers(environment);
+  filter_quoted_settings(environment, removes_secret_in, removed);
+  return removed;
+}
 
 /// What passes under `inherit = false`.
 bool is_essential(std::string_view name) {
@@ -49,93 +148,79 @@ class VariableRules {
   std::vector<Glob> globs_;
 };
 
-bool is_usable_temp_folder(Planner& planner, const std::string& path) {
+bool is_usable_temp_folder(ProcessPhase& phase, const std::string& path) {
   if (path.empty()) return false;
-  const Resolved folder = planner.disk.resolve(join_path(planner.plan.working_folder, path));
+  const Resolved folder = phase.disk.resolve(join_path(phase.working_folder, path));
   if (folder.kind != FileKind::kFolder || !folder.links.empty()) return false;
-  const Verdict verdict = planner.plan.access.verdict(folder.path);
+  const Verdict verdict = phase.access.verdict(folder.path);
   const bool is_there = verdict.reads_host() || verdict.grant->path == folder.path;
   return verdict.write() && is_there;
 }
 
 /// An inherited temp folder that the command cannot use is replaced.
-void point_at_temp_folder(Planner& planner) {
-  Plan& plan = planner.plan;
-  if (plan.capabilities.temp_folder) {
-    planner.set_variable("TMPDIR", plan.temp_folder.str() + "/");
+void point_at_temp_folder(ProcessPhase& phase) {
+  if (phase.capabilities.temp_folder) {
+    phase.set_variable("TMPDIR", phase.temp_folder.str() + "/");
     // zsh keeps its here-documents under this prefix, which is in /tmp by default.
-    planner.set_variable("TMPPREFIX", plan.temp_folder.child("zsh"));
+    phase.set_variable("TMPPREFIX", phase.temp_folder.child("zsh"));
     return;
   }
-  const bool can_use_tmp = plan.access.verdict(planner.disk.resolve("/tmp").path).write();
-  if (!can_use_tmp) plan.environment.try_emplace("TMPDIR");
+  const bool can_use_tmp = phase.access.verdict(phase.disk.resolve("/tmp").path).write();
+  if (!can_use_tmp) phase.environment.try_emplace("TMPDIR");
   for (const std::string name : {"TMPDIR", "TMP", "TEMP"}) {
-    const auto variable = plan.environment.find(name);
-    if (variable == plan.environment.end() || is_usable_temp_folder(planner, variable->second))
+    const auto variable = phase.environment.find(name);
+    if (variable == phase.environment.end() || is_usable_temp_folder(phase, variable->second))
       continue;
-    planner.set_variable(name, can_use_tmp ? "/tmp" : plan.temp_folder.str());
+    phase.set_variable(name, can_use_tmp ? "/tmp" : phase.temp_folder.str());
   }
 }
 
 /// Whether `path`, which may cross links, names the working folder inside too.
-bool leads_to_working_folder(Planner& planner, const std::string& path) {
-  const Resolved folder = planner.disk.resolve(path);
-  return path.starts_with('/') && folder.path == planner.plan.working_folder &&
+bool leads_to_working_folder(ProcessPhase& phase, const std::string& path) {
+  const Resolved folder = phase.disk.resolve(path);
+  return path.starts_with('/') && folder.path == phase.working_folder &&
          std::all_of(folder.links.begin(), folder.links.end(), [&](const Link& link) {
-           return planner.plan.access.verdict(link.path).reads_host();
+           return phase.access.verdict(link.path).reads_host();
          });
 }
 
 }  // namespace
 
-void choose_temp_folder(Planner& planner) {
-  Plan& plan = planner.plan;
-  if (plan.capabilities.temp_folder) {
-    plan.temp_folder = *plan.capabilities.temp_folder;
-    return;
-  }
-  const RealPath tmp = planner.disk.resolve("/tmp").path;
-  const Verdict verdict = plan.access.verdict(tmp);
-  const bool is_private = verdict.write() && !verdict.writes_host();
-  plan.temp_folder = is_private ? tmp : RealPath::vouched("/dev/shm");
-}
-
-void filter_variables(Planner& planner) {
-  Plan& plan = planner.plan;
-  const VariableRules rules(planner.policy);
-  for (const auto& [name, value] : plan.anchors.environment) {
+void filter_variables(ProcessPhase& phase) {
+  const VariableRules rules(phase.policy);
+  for (const auto& [name, value] : phase.anchors.environment) {
     if (rules.passes({name})) {
-      plan.environment[name] = value;
+      phase.environment[name] = value;
     } else {
-      plan.removed_variables.push_back(name);
+      phase.removed_variables.push_back(name);
     }
   }
   const auto removes_secret_in = [&](const std::string& name) {
     return !rules.passes({name, kGitSecretName});
   };
-  for (std::string& name : remove_git_secrets(plan.environment, removes_secret_in)) {
-    plan.removed_variables.push_back(std::move(name));
+  for (std::string& name : remove_git_secrets(phase.environment, removes_secret_in)) {
+    phase.removed_variables.push_back(std::move(name));
   }
-  planner.passed_variables = plan.environment;
-  point_at_temp_folder(planner);
-  if (const auto pwd = plan.environment.find("PWD");
-      pwd != plan.environment.end() && !leads_to_working_folder(planner, pwd->second)) {
-    pwd->second = plan.working_folder;
+  phase.passed_variables = phase.environment;
+  point_at_temp_folder(phase);
+  if (const auto pwd = phase.environment.find("PWD");
+      pwd != phase.environment.end() && !leads_to_working_folder(phase, pwd->second)) {
+    pwd->second = phase.working_folder;
   }
-  for (const EnvRule& rule : planner.policy.env) {
+  for (const EnvRule& rule : phase.policy.env) {
     if (rule.action != EnvRule::Action::kSet || rules.last_for({rule.name}) != &rule) continue;
-    plan.environment[rule.name] = rule.value;
-    plan.set_variables.insert(rule.name);
-    std::erase(plan.removed_variables, rule.name);
-    plan.own_variables.erase(rule.name);
+    phase.environment[rule.name] = rule.value;
+    phase.set_variables.insert(rule.name);
+    std::erase(phase.removed_variables, rule.name);
+    phase.own_variables.erase(rule.name);
   }
-  for (const std::string& name : planner.temp_variables) {
-    if (plan.set_variables.contains(name)) continue;
-    plan.temp_folders.insert(plan.temp_folder.child(name));
-    planner.set_variable(name, plan.temp_folder.child(name));
+  for (const std::string& name : phase.grants.temp_variables) {
+    if (phase.set_variables.contains(name)) continue;
+    phase.temp_folders.insert(phase.temp_folder.child(name));
+    phase.set_variable(name, phase.temp_folder.child(name));
   }
-  for (const auto& [name, value] : planner.variables) {
-    if (!plan.set_variables.contains(name)) planner.set_variable(name, value);
+  for (const auto& [name, value] : phase.grants.variables) {
+    if (!phase.set_variables.contains(name)) phase.set_variable(name, value);
   }
 }
 

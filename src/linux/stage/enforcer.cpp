@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "linux/stage/mount_calls.h"
 #include "paths/resolver.h"
-#include "plan/losses.h"
+#include "plan/access.h"
 
 namespace sbx::bwrap {
 namespace {

@@ -49,12 +49,13 @@ RuleBook write_rule_book(const Plan& plan) {
 }
 
 AccessRules access_rules_in(const RuleBook& book) {
-  AccessRules rules;
+  GrantRules granted;
   for (const RuleBook::GrantEntry& entry : book.grants) {
     Grant grant{.path = entry.path, .access = entry.access};
     if (!entry.is_baseline) grant.rule.emplace();
-    rules.grant(std::move(grant));
+    granted.grant(std::move(grant));
   }
+  RestrictionRules rules(std::move(granted));
   for (const RuleBook::RestrictionEntry& entry : book.restrictions) {
     const size_t id = rules.restrict({.kind = entry.kind,
                                       .origin = entry.origin,

@@ -1,6 +1,6 @@
 #include "linux/watch/duties.h"
 
-#include "plan/losses.h"
+#include "plan/access.h"
 
 namespace sbx {
 namespace {

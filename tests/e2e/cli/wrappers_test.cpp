@@ -32,8 +32,26 @@ TEST_CASE_METHOD(WithTool, "a wrapper with its tool's name finds the real tool",
 
 TEST_CASE_METHOD(WithTool, "a shell script that hands its own name to sbx finds the real tool",
                  "[portable]") {
-  write_program("~/.local/bin/tool", "#!/bin/sh\nexec sbx run -- tool \"$@\"\n");
+  const std::string words = GENERATE("--", "", "-p read-only", "--nested", "--deny=x --deny y --");
+  write_program("~/.local/bin/tool", "#!/bin/sh\nexec sbx run " + words + " tool \"$@\"\n");
   CHECK(must("tool a") == "tool a\nconfined\n");
+}
+
+TEST_CASE_METHOD(WithTool, "a script that gives sbx its name as a mere argument is no wrapper",
+                 "[portable]") {
+  const std::string words =
+      GENERATE("-- make tool", "make tool", "-p tool -- make", "-p default make tool \"$@\"");
+  write_program("~/.local/bin/tool", "#!/bin/sh\nif [ -n \"$1\" ]; then\n  exec sbx run " + words +
+                                         "\nfi\necho script\n");
+  CHECK(must("sbx run -- tool") == "script\n");
+}
+
+TEST_CASE_METHOD(WithTool, "a script that sandboxes itself runs, if no tool has its name",
+                 "[portable]") {
+  write_program("~/.local/bin/lint",
+                "#!/bin/sh\n[ -n \"$IN\" ] || exec sbx run --env IN=1 -- lint\n"
+                "cat .env 2>/dev/null || echo confined\n");
+  CHECK(must("lint") == "confined\n");
 }
 
 TEST_CASE_METHOD(World, "a script with flags can be read but not changed inside", "[portable]") {

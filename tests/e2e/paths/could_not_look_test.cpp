@@ -28,6 +28,7 @@ TEST_CASE_METHOD(World, "a folder that one run has locked hides no rule from the
   const std::string mode = GENERATE("0", "400", "100");
   CHECK(allows("chmod " + mode + " ~/a/s"));
   CHECK_FALSE(shows_secret(*this, "chmod 755 ~/a/s; cat ~/a/s/token", path("~/a/s")));
+  must("chmod 755 ~/a/s");
   CHECK(allows("cat ~/a/twin"));
 }
 
@@ -43,10 +44,17 @@ TEST_CASE_METHOD(World, "a locked folder does not hide a file that may not be wr
   write("d/lock", "old");
   flags = {"--deny-write", "./d/lock"};
   CHECK(allows("chmod 0 d"));
-  CHECK_FALSE(allows("chmod 755 d; echo new > d/lock"));
+  CHECK(inside("chmod 755 d; echo new > d/lock").status != 0);
   must("chmod 755 d");
   CHECK(read("d/lock") == "old");
   CHECK(allows("echo new > d/other"));
+}
+
+TEST_CASE_METHOD(World, "an outer sandbox's mask on a folder does not stop an inner launch") {
+  write("data/key", kSecret);
+  write("twin", "open");
+  flags = {"--nested", "--deny", "./data"};
+  CHECK(output(*this, "sbx run -c 'cat data/key twin 2>/dev/null; true'") == "open");
 }
 
 TEST_CASE("a project in /dev/shm is scanned like any other") {

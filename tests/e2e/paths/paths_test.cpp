@@ -206,12 +206,22 @@ TEST_CASE_METHOD(World, "a denied folder is one mask") {
   CHECK(output(*this, "grep -c '/project/data' /proc/self/mountinfo") == "1\n");
 }
 
-TEST_CASE_METHOD(World, "a folder that cannot be searched is denied whole", "[portable]") {
+TEST_CASE_METHOD(World, "a locked folder stops the launch, until it is denied by name",
+                 "[portable]") {
   write("locked/.env", kSecret);
   write("open/file", "open");
-  must(std::string("chmod ") + GENERATE("000", "100", "400") + " locked");
+  const std::string mode = GENERATE("000", "100", "400");
+  must("chmod " + mode + " locked");
   policy(std::string("[filesystem]\nwrite = ['.']\ndeny = ") +
          GENERATE("['.env']", "['locked/.env']", "['l*/.env']"));
+  const Result result = inside("chmod 700 locked; cat locked/.env");
+  CHECK_THAT(result.out, !has(kSecret));
+  // No mode keeps root's sbx out, and 100 and 400 each let it see enough for some entries.
+  if (!is_root() && mode == "000") CHECK(result.status == 125);
+  if (result.status == 125) {
+    CHECK_THAT(result.err, has("chmod u+rx " + path("locked").string()));
+    flags.insert(flags.end(), {"--deny", "./locked"});
+  }
   CHECK_FALSE(allows("chmod 700 locked; cat locked/.env"));
   CHECK(allows("chmod 700 open; cat open/file"));
 }

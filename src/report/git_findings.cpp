@@ -1,34 +1,34 @@
 #include "plan/git_findings.h"
 
 #include "git/settings.h"
-#include "plan/git_reader.h"
+#include "plan/git.h"
 
 namespace sbx {
 namespace {
 
-void find_in_work_tree(const Plan& plan, GitReader& reader, const ClosedInGit& closed,
+void find_in_work_tree(const Plan& plan, GitReader& reader, const MaskedWorkTree& tree,
                        std::vector<GitFinding>& findings) {
-  const GitRepository& repository = closed.repository;
+  const GitRepository& repository = tree.repository;
   const RealPath& top = *repository.work_tree;
   PathSet tracked;
-  for (const IndexEntry& entry : closed.read_index(reader).entries) {
+  for (const IndexEntry& entry : tree.read_index(reader).entries) {
     const RealPath path = RealPath::vouched(join_path(top, entry.path));
     if (!plan.access.verdict(path).reads_host()) tracked.insert(path);
   }
   GitIgnore rules = ignore_rules_of(reader, repository, [](const RealPath&) { return true; });
-  for (const RealPath& place : closed.places) {
-    const Verdict verdict = plan.access.verdict(place);
+  for (const RealPath& mask : tree.masked) {
+    const Verdict verdict = plan.access.verdict(mask);
     const auto add = [&](GitFinding::Kind kind) {
-      findings.push_back({.kind = kind, .path = place, .rule = verdict.rule()});
+      findings.push_back({.kind = kind, .path = mask, .rule = verdict.rule()});
     };
-    const auto first = tracked.lower_bound(place);
-    const bool is_tracked = first != tracked.end() && is_within(*first, place);
+    const auto first = tracked.lower_bound(mask);
+    const bool is_tracked = first != tracked.end() && is_within(*first, mask);
     if (verdict.deny == nullptr) {
       const bool is_scratch = verdict.grant->access == Access::kScratch && verdict.grant->rule;
       if (is_scratch && is_tracked) add(GitFinding::Kind::kScratchOverTracked);
     } else if (is_tracked) {
       add(GitFinding::Kind::kDeniedButTracked);
-    } else if (!rules.ignores(path_below(top, place), plan.places.at(place).kind)) {
+    } else if (!rules.ignores(path_below(top, mask), plan.places.at(mask).kind)) {
       add(GitFinding::Kind::kDeniedButNotIgnored);
     }
   }
@@ -38,11 +38,12 @@ void find_in_work_tree(const Plan& plan, GitReader& reader, const ClosedInGit& c
 
 std::vector<GitFinding> find_git_conflicts(const Plan& plan) {
   Resolver disk(Resolver::OnLockedFolder::kRecord);
-  GitReader reader = git_reader_for(plan, disk);
+  GitReader reader = git_reader_for(plan.anchors, disk);
   std::vector<GitFinding> findings;
-  for (const auto& [work_tree, closed] : closed_places_in_git(plan, reader)) {
+  for (const auto& [work_tree, tree] :
+       masked_work_trees(plan.anchors, plan.write_roots, plan.access, plan.places, reader)) {
     try {
-      find_in_work_tree(plan, reader, closed, findings);
+      find_in_work_tree(plan, reader, tree, findings);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): no rule rests on a finding.
     }
   }

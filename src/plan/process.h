@@ -1,0 +1,70 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "plan/mount_points.h"
+
+// Phase 4: the command, its environment, the files that sbx gives it, and what runs beside it.
+namespace sbx {
+
+/// Plan describes the fields that it takes over.
+struct Process {
+  RealPath temp_folder;
+  PathSet temp_folders;
+  Environment environment;
+  std::vector<std::string> removed_variables;
+  std::set<std::string> set_variables;
+  std::set<std::string> own_variables;
+  PathMap<OwnFile> own_files;
+  PathMap<std::string> replaced_files;
+  PathMap<FileKind> to_create;  ///< Empty files in the store, for a replaced file to lie over.
+  NetworkPlan network_plan;     ///< Without the credentials, which Grants has.
+  std::vector<std::string> policy_command;
+  Command command;
+
+  std::vector<std::string> sidecar_reasons;
+  WatchMode watch = WatchMode::kNone;
+  std::vector<RealPath> not_worth_awaiting;  ///< To leave out of Plan::awaited.
+  bool needs_store = false;                  ///< Even if no grant does.
+};
+
+Process plan_process(const Context& context, const Grants& grants, const Restrictions& restrictions,
+                     const MountPoints& mounts);
+
+// The rest is for the files that make up this phase.
+
+struct ProcessPhase : Context, Process {
+  const Grants& grants;
+  const Restrictions& restrictions;
+  const MountPoints& mounts;
+  const AccessRules& access = restrictions.access;
+  /// The caller's variables that the policy lets through, before sbx sets any.
+  Environment passed_variables;
+
+  /// Gives the command a file of sbx's own, and returns its path. `name` may have folders.
+  RealPath provide_file(const std::string& name, OwnFile file);
+  /// Only for the steps after filter_variables.
+  void set_variable(const std::string& name, std::string value);
+};
+
+/// variables.cpp: applies [env] to the caller's environment, and sets the variables of the grants.
+void filter_variables(ProcessPhase& phase);
+
+/// proxy_variables.cpp: under an allowlist, sends connections and DNS look-ups to the proxy.
+void direct_to_proxy(ProcessPhase& phase);
+
+/// credentials.cpp: replaces each credential's value in the environment with its placeholder, and
+/// names a file of root certificates that has the run's own authority in it.
+void hide_credentials(ProcessPhase& phase);
+/// credentials.cpp: the same replacement in `words`, where the caller's shell may have put a value.
+std::vector<std::string> without_values(const Grants& grants, std::vector<std::string> words);
+
+/// command.cpp: finds the program as the sandbox will see it, or throws with status 126 or 127.
+void find_command(ProcessPhase& phase);
+
+/// sidecar.cpp: whether a sidecar runs, and how the run is watched.
+void decide_sidecar(ProcessPhase& phase);
+
+}  // namespace sbx
