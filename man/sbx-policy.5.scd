@@ -223,7 +223,8 @@ An entry that matches a folder covers everything in it.
 	/proc, /sys or /dev is refused in *hide* and in restrictions.
 
 *Variables*
-	An unset or empty variable is an error. A variable's text is never read as a
+	An unset or empty variable is an error. So is one that holds a file's contents
+	in place of its path. A variable's text is never read as a
 	pattern. A restriction that is just one variable, such as "$KUBECONFIG", also
 	covers each path in a list with colons. If the value starts with ~/, a
 	restriction covers that path in home too. If it is relative, a restriction
@@ -280,23 +281,43 @@ sidecar:
 
 ## Entry options
 
-An entry may be a table, with *path* and any of these:
+An entry may be a table, with *path* and any of these options. In a restriction,
+*path* may be a list. Caches and Copies of settings, below, have more options.
 
 *optional*
 	Skip a missing grant, socket or device, which is otherwise an error. Do not
-	hold a missing restriction. Drop the entry if its variable is unset.
+	hold a missing restriction. Drop the entry if its variable is unset. Drop a
+	restriction in /dev or /proc, as with HISTFILE=/dev/null.
 
 *create*
 	For a grant: make the folder.
 
+*not_home*
+	For a grant: do not give it if the path is home, or holds home. That is an
+	error, or a warning if the entry is optional.
+
 *env*
-	For a grant other than *hide*: set this variable to the resolved path, if the
-	grant is made. The entry must be one path, with no wildcards or braces.
+	For a grant other than *hide*: set these variables to the resolved path, if the
+	grant is made. The entry must be one path, with no wildcards or braces. In
+	"OPTS=--cache={} $OPTS", {} is the path and $OPTS the variable's earlier value.
+	If *env.set* sets one of the plain names, sbx sets none of the list.
 
 *fallback_env*
-	For an overlay: if the path is missing or there are no overlays, point this
-	variable at a private _fallback_ folder. It wins over *env*, and *env.set* wins
-	over both.
+	For an overlay: if the path is missing or there are no overlays, point these
+	variables at a private _fallback_ folder. It is written as *env* is, and wins
+	over *env*.
+
+*fallback_files*
+	A table of the files that a fallback starts with, as in
+	{ "config" = "~/.tool/config" }. Each is copied as the command may read it, and
+	not at all if the command may write it.
+
+*read_only*
+	For an overlay: the names of folders in it that cannot be written or made,
+	unless another grant names them. In a fallback, a file holds each name.
+
+*if_contains*
+	For an exception: spare only a folder that has a file of this name at launch.
 
 *committed*
 	For an exception: spare a file only if it is, byte for byte, what HEAD has at
@@ -362,6 +383,96 @@ Its *fallback_env* then applies. Without one, a warning names the cause.
 
 	If an earlier run left a link on the way to a path that a rule names, the run
 	is refused until *sbx clean*.
+
+## Caches
+
+*cache* = true marks an optional overlay as a tool's cache, which a variable may
+have moved anywhere. The entry must be one path.
+
+```
+[filesystem]
+overlay = [
+  { path = "${ZIG_GLOBAL_CACHE_DIR:-~/.cache/zig}", cache = true, fallback_env = "ZIG_GLOBAL_CACHE_DIR" },
+]
+```
+
+The first of these that holds decides:
+
+. The path needs a variable that is unset: the entry is dropped.
+. It lies in the project, and another grant names it or makes it writable: that
+  grant applies, so the writes are real.
+. It is no folder, or a shared one such as /tmp, home, ~/.cache or the store:
+  the fallback.
+. A variable has moved it into a hidden folder: the fallback, with a warning.
+  Where only home as a whole is hidden, a cache that has kept its name is shown,
+  as ~/.local/share/cargo is for ~/.cargo, unless it lies at home's top.
+. No overlay can be mounted: the fallback, or without one a scratch folder.
+. Otherwise it is an overlay.
+
+A cache takes three more options:
+
+*registry*
+	The host from which the tool fills the cache. Where no overlay can be mounted,
+	an empty folder serves only if the run could download into it. That takes a
+	network, and either this host or *keep_overlays*. Otherwise the real cache is
+	read-only. A kept fallback that has files is always used, and does not see what
+	is later fetched outside.
+
+*private*
+	The cache holds more than downloads. It is never shown where it is hidden, and
+	is left to any grant that makes it writable.
+
+*env_file*
+	A file of NAME=VALUE lines. It gives the path's variables, where the caller has
+	not set them. It is passed over if the command may write it.
+
+## Copies of settings
+
+A file such as ~/.npmrc holds both your registry and your token. With *keep_keys*
+in its *deny* entry, the command reads a read-only copy that has only those keys.
+
+```
+[[filesystem.deny]]
+path = "~/.config/tool/config.yaml"
+optional = true
+format = "yaml"
+keep_keys = ["registry.url", "timeout", "*={true,false}"]
+```
+
+*keep_keys*
+	Patterns for keys, with wildcards and braces. A key has the names of its
+	sections or parents before it, joined by dots, and \* matches dots too. Case is
+	ignored, and - is the same as \_. _key_=_word_ keeps only those words of the
+	value that match. A pattern that starts with ! leaves out what it matches. The
+	last match decides.
+
+*format*
+	"npmrc", "ini" (as pip reads it), "properties", "yaml", "json" or "xml". A
+	list's items have the list's key. In XML, keys start below the root element,
+	and an element with an attribute named key goes by that attribute's value.
+
+*proxy_keys*
+	More keys to keep, except under an allowlist that goes through the host's proxy.
+
+*fallback_env*
+	On macOS no file can take another's place. There, these variables name the
+	copy. With neither them nor *fallback_files*, the file stays denied, with a
+	warning.
+
+The copy has no comments, and its URLs have no login or query. A value that is
+just ${NAME} is kept under any key if the command gets NAME, so a credential can
+supply a token. Any other secret under a listed key stays, such as one in a
+URL's path. *sbx explain* names each key that is left out.
+
+The entries for one file add their keys together, and one of them must give the
+format. So an entry of yours needs only the path and the keys to add. With
+keep_keys = [] and no format, an entry denies the file but lets another show a
+copy.
+
+There is no copy if any *deny* without *keep_keys* covers the file. Nor is there
+one of a file in the work tree, behind a planted link, or in a hidden folder
+other than home as a whole. A file that is not in its format stays denied, with a
+warning. sbx also warns if a kept value needs a variable that it has removed.
 
 ## Changes during a run
 
@@ -795,8 +906,9 @@ braces.
 
 # BUILT-IN POLICIES
 
-*sbx show* _name_ prints each one. The texts are also in share/sbx/policies. A
-built-in that would make home writable is refused. Only *protect-settings*, the
+*sbx show* _name_ prints each one, and a copy of it gives the same sandbox,
+except behind a link to the project's own folder: see Links, under Paths. The
+texts are also in share/sbx/policies. None makes all of home writable. Only *protect-settings*, the
 *net-* add-ons and the agents need the sidecar.
 
 ## Whole policies
@@ -808,8 +920,8 @@ built-in that would make home writable is refused. Only *protect-settings*, the
 	store --file does, needs a *deny* of your own. It unsets variables that look
 	secret.
 
-	It spares templates such as .env.example, CA bundles, node_modules and
-	site-packages. It spares committed files below test, fixture, example and vendor
+	It spares templates such as .env.example, CA bundles, node_modules,
+	site-packages and a virtual environment named .env. It spares committed files below test, fixture, example and vendor
 	folders, and source code in secrets/.
 
 *default*
@@ -865,65 +977,51 @@ has been tried. *sbx-cookbook*(7) has a recipe for each.
 	can read none. It allows no host. On Linux it hides /etc/ssh/ssh_config.d, whose
 	files ssh would refuse inside.
 
-*net-npm*, *net-pypi*, *net-crates*, *net-go*, *net-maven*, *net-github*
+*net-npm*, *net-pypi*, *net-crates*, *net-go*, *net-maven*, *net-rubygems*, *net-packagist*, *net-nuget*, *net-github*
 	That service's public hosts. Two hosts are left out, because they take anyone's
 	data: github-cloud.s3.amazonaws.com (LFS uploads) and storage.googleapis.com
 	(large Go modules). Add them with *--allow-host* if you must. Gradle's
-	distributions also need *net-github*.
+	distributions and most of Packagist's packages also need *net-github*.
 
-*node*, *python*, *rust*, *go*, *cpp*, *java*
+*node*, *python*, *rust*, *go*, *cpp*, *java*, *ruby*, *php*, *dotnet*
 	The toolchain's folders, with its caches as overlays. So the caches work, but
 	cannot be poisoned. Add *keep_overlays* to keep downloads between runs.
 
-## Toolchains' caches
+## Toolchains
 
 The add-ons follow the variables that move a cache, such as CARGO_HOME, GOPATH
-and XDG_CACHE_HOME. A cache that go env -w has moved is read where it is, until go
-can download; then the usual one takes its place. A missing cache, or a host with
-no overlays, gets a fallback folder.
+and XDG_CACHE_HOME: see Caches. They show these settings as copies without
+tokens: see Copies of settings.
 
-If a variable puts the cache of pip, uv, Poetry, Yarn or pre-commit in a writable
-project, the writes there are real. If it names a shared folder, such as /tmp or
-~/.cache, a fallback is used. So it is for pre-commit's cache where home is hidden,
-since that holds other projects' unstaged changes.
+[[ *Add-on*
+:< *Copies*
+|  node
+:  .npmrc, pnpm's rc, .yarnrc.yml
+|  python
+:  pip.conf
+|  java
+:  settings.xml, gradle.properties
+|  ruby
+:  Bundler's config, .gemrc
+|  php
+:  Composer's config.json, and its auth.json with no key
+|  dotnet
+:  NuGet.Config
 
-cargo, go, Maven, Yarn 4 and pre-commit get an empty fallback only if they could
-download into it. That takes a network, and either *keep_overlays* or their public
-host. Otherwise the real cache is read-only. A kept fallback does not see what is
-later fetched outside.
+.yarnrc, .bunfig.toml, uv.toml, go's env and cargo's config.toml are not denied,
+and get no copy. If one of them holds a token, deny it. If home is hidden, grant
+the ones that you need.
 
+- cargo install, go install, pnpm add -g and dotnet tool install -g fail, since
+  the program would never reach the host. Run them outside. gem install works as
+  bundle install does: the gem lasts only with *keep_overlays*, and only inside.
 - Yarn 4 with its global cache needs *keep_overlays*. Otherwise .pnp.cjs names
   files that are gone in the next run.
-- pnpm keeps the cache that node_modules was filled from. If there is none yet,
-  it makes .pnpm-store in the project. The first install outside then asks to
-  reinstall.
+- On Linux, pnpm uses the store in its home. For another, export
+  npm_config_store_dir. If there is none yet, it makes .pnpm-store in the project.
+  The first install outside then asks to reinstall.
 - Maven's own <localRepository> is read-only unless you grant it. Java takes home
   from the password file, not from HOME.
-
-## Toolchains' settings
-
-Files such as ~/.npmrc hold both your registry and your token, so *block-secrets*
-denies them. *node*, *java* and *python* show a read-only copy without the token
-instead. They do so for .npmrc, pnpm's rc, .yarnrc.yml, settings.xml,
-gradle.properties and pip.conf, if a built-in denies the file or home is hidden.
-
-*block-secrets* denies neither pip.conf nor pnpm's rc. Nor does it deny .yarnrc,
-.bunfig.toml, uv.toml, go's env or cargo's config.toml, which get no copy. If one
-of them holds a token, deny it. If home is hidden, grant the ones that you need.
-
-The copy has only what is known to be harmless: switches, small numbers, fixed
-words such as "none", some folders, and URLs without their login or query. \_authToken=${NAME} stays if the
-command gets NAME. .yarnrc.yml must name its registries in block style. A token
-in a URL's path cannot be recognised, and stays: deny such a file yourself. Under
-an allowlist that goes through the host's proxy, the copy has no proxy setting,
-except one among Gradle's JVM arguments.
-
-No copy is made of a file that your own rule denies or hides, that lies in the
-work tree, or that a planted link leads to. The copying is not in the text that
-*sbx show* prints, so use *extends* to get it.
-
-On macOS a variable names the copy, for npm, pip and Maven 3.9. Yarn and Gradle
-still meet the denied file there.
 
 # LINUX AND MACOS
 

@@ -152,8 +152,11 @@ cannot be a secret, as for PATH.
 
 Given paths or hosts, it answers for each one: the verdict, the rule behind it,
 and the line that would change it. With *--json* the answer is an array of
-{"path", "read", "write", "rule"} and {"host", "port", "allowed", "rule"}. A rule
-is {"file", "line", "key", "entry"}, or null where no entry applies.
+{"path", "read", "write", "left_out", "rule"} and {"host", "port", "allowed", "rule"}.
+A rule is {"file", "line", "key", "entry"}, or null where no entry applies.
+
+Of a denied file that is shown as a copy, *explain* names each key that the copy
+lacks. For any other path, "left_out" is null.
 
 *--host* _host_[:_port_]
 	A host to ask about. The port defaults to 443. No name is looked up.

@@ -16,7 +16,7 @@ jobs:
     timeout-minutes: 45
     steps:
       - uses: actions/checkout@v4
-      - run: brew install boost c-ares catch2 meson openssl@3 pkgconf scdoc tomlplusplus
+      - run: brew install boost c-ares catch2 libyaml meson openssl@3 pkgconf scdoc tomlplusplus
       - run: BOOST_ROOT=$(brew --prefix boost) meson setup build -Dtests=enabled
       - run: tests/run
       - run: build/sbx doctor

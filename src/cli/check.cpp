@@ -2,7 +2,6 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/resolution.h"
-#include "policy/condense.h"
 #include "report/lint.h"
 #include "report/notes.h"
 #include "report/output.h"

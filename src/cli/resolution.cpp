@@ -13,7 +13,6 @@
 #include "plan/network.h"
 #include "plan/store_location.h"
 #include "plan/store_overlays.h"
-#include "policy/condense.h"
 #include "report/output.h"
 
 namespace sbx::cli {

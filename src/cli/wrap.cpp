@@ -9,9 +9,9 @@
 #include "net/credential.h"
 #include "paths/resolver.h"
 #include "policy/catalog.h"
+#include "policy/document.h"
 #include "policy/path_syntax.h"
 #include "policy/policy_file.h"
-#include "policy/toml_text.h"
 #include "report/output.h"
 
 namespace sbx::cli {

@@ -63,6 +63,8 @@ bool lies_below_any(const RealPath& path, const std::vector<RealPath>& folders) 
 /// Earlier commands have written a kept overlay. bwrap would follow a link in it, and the stage
 /// needs the very file that the plan found.
 void require_way_to(const Mount& step) {
+  // It changes a mount that an earlier step has made, and that step is checked.
+  if (step.kind == Mount::Kind::kRemountReadOnly) return;
   const Fd point = open_without_links(step.path, O_PATH);
   const bool needs_file =
       is_bind(step) || step.kind == Mount::Kind::kOwnOverlay || step.placer == Placer::kEither;

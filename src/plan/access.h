@@ -32,7 +32,8 @@ struct Restriction {
   int origin = kOwnOrigin;
   bool any_depth = false;
   bool exception = false;
-  std::set<int> scope;  ///< Of an exception: the origins whose earlier entries it cancels.
+  bool allows_copy = false;  ///< Its entry has `keep_keys`.
+  std::set<int> scope;       ///< Of an exception: the origins whose earlier entries it cancels.
   /// Of an exception that sbx made for files that meet a condition: the only entry that it cancels.
   std::optional<size_t> only_entry;
   /// Where such an exception opens a folder, a new restriction keeps the rest of it closed. This is

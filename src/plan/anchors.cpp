@@ -24,8 +24,7 @@ std::string variable(const Anchors& anchors, const Origin& origin, const std::st
   if (name == "policy_dir") return origin.folder;
   if (name == "repo") return anchors.work_trees.empty() ? anchors.project : anchors.work_trees[0];
   std::string value = value_of(anchors.environment, name);
-  if (origin.kind != Origin::Kind::kBuiltin) return value;
-  // In a built-in, this variable leads to the store, which ignores a relative value.
+  // sbx ignores a relative one for its store, so a rule that means the store must ignore it too.
   if (name == "XDG_STATE_HOME" && !value.starts_with('/')) return "";
   return is_content(value) ? "" : value;
 }
@@ -82,7 +81,7 @@ Expanded expand(const Anchors& anchors, const Policy& policy, const PathEntry& e
 
   std::vector<std::string> alternatives = expand_braces(expansion.pattern);
   const bool has_braces = alternatives.size() > 1;
-  if (has_braces && covers_own_text && origin.kind != Origin::Kind::kBuiltin) {
+  if (has_braces && covers_own_text) {
     // A file may really be named "{a,b}". Patterns have lost their braces, so it needs its own.
     alternatives.push_back(with_braces_as_text(expansion.pattern));
   }

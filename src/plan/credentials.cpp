@@ -1,7 +1,5 @@
 // [credentials]: the proxy gets each value, and the command gets a placeholder.
 
-#include "policy/credentials.h"
-
 #include <algorithm>
 #include <boost/algorithm/string/trim.hpp>
 #include <future>
@@ -9,6 +7,7 @@
 #include "base/text.h"
 #include "net/certificates.h"
 #include "plan/process.h"
+#include "policy/load.h"
 
 namespace sbx {
 namespace {

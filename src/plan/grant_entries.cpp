@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "paths/scan.h"
 #include "plan/grants.h"
-#include "plan/tool_caches.h"
 
 namespace sbx {
 namespace {
@@ -59,6 +58,7 @@ class GrantResolver {
 
   void run() {
     for (const GrantEntry& entry : phase_.policy.grants) {
+      if (entry.path.cache) continue;
       phase_.diagnostics.attempt(entry.path.rule.position, [&] { collect(entry); });
     }
     collect_matches();
@@ -69,7 +69,7 @@ class GrantResolver {
         phase_.write_roots.insert(candidate.target.path);
     }
     // A grant through a link that could be planted may give nothing that the others do not, so it
-    // comes after them. So does a cache that yields to them.
+    // comes after them.
     std::vector<const Candidate*> judged_last;
     for (const Candidate& candidate : candidates_) {
       const bool gives = candidate.entry->kind != GrantKind::kHide;
@@ -80,16 +80,15 @@ class GrantResolver {
       phase_.diagnostics.attempt(candidate.entry->path.rule.position, [&] { add(candidate); });
     }
     reveal_project(phase_);
-    for (const Candidate& cache : yielding_) {
-      if (leave_to_other_grants(cache) || cache.target.kind != FileKind::kFolder) continue;
-      if (cache_shows_too_much(phase_, cache.entry->path, cache.target.path)) continue;
-      judged_last.push_back(&cache);
-    }
     for (const Candidate* candidate : judged_last) {
-      phase_.diagnostics.attempt(candidate->entry->path.rule.position, [&] {
-        if (const Link* link = phase_.planted_link(candidate->target))
-          refuse_exposure(*candidate, *link);
-        add(*candidate);
+      phase_.diagnostics.attempt(candidate->entry->path.rule.position,
+                                 [&] { add_last(*candidate); });
+    }
+    for (const GrantEntry& entry : phase_.policy.grants) {
+      if (!entry.path.cache) continue;
+      phase_.diagnostics.attempt(entry.path.rule.position, [&] {
+        if (auto folder = find_cache(phase_, entry.path))
+          add_last({.entry = &entry, .target = *folder});
       });
     }
     account_for_unmatched();
@@ -104,15 +103,6 @@ class GrantResolver {
     }
     for (const Pattern& pattern : expanded.patterns) {
       Resolved target = phase_.disk.resolve(pattern.base);
-      const bool is_add_ons_cache =
-          entry.kind == GrantKind::kOverlay && !entry.path.rule.is_written();
-      if (is_add_ons_cache && cache_yields(phase_, entry.path, target.path)) {
-        yielding_.push_back({.entry = &entry, .target = std::move(target)});
-        continue;
-      }
-      // A variable such as PIP_CACHE_DIR may be /dev/null, to say that there is no such cache.
-      if (is_add_ons_cache && target.kind != FileKind::kFolder) continue;
-      if (is_add_ons_cache && cache_shows_too_much(phase_, entry.path, target.path)) continue;
       if (!pattern.tail.empty()) {
         const Pattern resolved{.base = target.path, .tail = pattern.tail};
         if (entry.kind == GrantKind::kHide) phase_.refuse_unscannable(resolved);
@@ -136,15 +126,9 @@ class GrantResolver {
     }
   }
 
-  /// False if they neither make the cache writable nor name it.
-  bool leave_to_other_grants(const Candidate& cache) {
-    const RealPath& path = cache.target.path;
-    if (!phase_.access.verdict(path).writes_host() && phase_.access.grant_on(path) == nullptr)
-      return false;
-    matched_.insert(cache.entry);
-    const std::string& variable = cache.entry->path.env;
-    if (!variable.empty()) phase_.variables[variable] = path;
-    return true;
+  void add_last(const Candidate& candidate) {
+    if (const Link* link = phase_.planted_link(candidate.target)) refuse_exposure(candidate, *link);
+    add(candidate);
   }
 
   void collect_matches() {
@@ -204,6 +188,25 @@ class GrantResolver {
                 "if that target is meant, grant it by its own path; if not, remove the link");
   }
 
+  void refuse_home(const GrantEntry& entry, const RealPath& path) {
+    const bool writes = entry.kind == GrantKind::kWrite;
+    if (writes && phase_.policy.command) {
+      // A wrapped tool is started from any folder, and `npm -v` at home is no mistake.
+      phase_.diagnostics.warnings.emplace_back(
+          quote(path) + " is your home folder or holds it, so it is read-only in this run",
+          "to let the tool write, run it in a project's folder");
+    } else if (entry.path.optional) {
+      phase_.diagnostics.warnings.emplace_back(
+          quote(path) + " is your home folder or holds it, so " + describe(entry.path.rule) +
+              " does not apply",
+          "if the command needs a folder in it, grant that one");
+    } else {
+      throw Error("this policy would make all of " + quote(path) +
+                      (writes ? " writable" : " readable") + ", and with it your home folder",
+                  "run in a project's folder, or name one with --project");
+    }
+  }
+
   /// False for a grant that has nothing to add.
   bool admit(const Candidate& candidate) {
     const GrantKind kind = candidate.entry->kind;
@@ -214,18 +217,9 @@ class GrantResolver {
       throw Error(entry.rule.key + " takes a folder below /, and " + quote(path) + " is none",
                   "name the folder that holds the file");
     }
-    if (kind == GrantKind::kWrite && phase_.origin_of(entry).kind == Origin::Kind::kBuiltin &&
-        (path.is_root() || phase_.anchors.contains_home(path))) {
-      if (phase_.policy.command) {
-        // A wrapped tool is started from any folder, and `npm -v` at home is no mistake.
-        phase_.diagnostics.warnings.emplace_back(
-            quote(path) + " is your home folder or holds it, so it is read-only in this run",
-            "to let the tool write, run it in a project's folder");
-        return false;
-      }
-      throw Error("this built-in policy would make all of " + quote(path) +
-                      " writable, and with it your home folder",
-                  "run in a project's folder, or name one with --project");
+    if (entry.not_home && (path.is_root() || phase_.anchors.contains_home(path))) {
+      refuse_home(*candidate.entry, path);
+      return false;
     }
     if (!phase_.capabilities.takes_no_rule(path)) return true;
     if (!is_read_or_write(kind)) {
@@ -259,17 +253,19 @@ class GrantResolver {
       winner = &entry;
     }
     phase_.grant(candidate.target, access_of(winner->kind), winner->path.rule);
-    const std::string& fallback = entry.path.fallback_env;
-    if (!fallback.empty() && (winner == &entry || !phase_.fallback_variables.contains(path))) {
-      phase_.fallback_variables[path] = fallback;
+    // A plain --overlay on a cache's path does not take away the options of the cache's entry.
+    const bool has_options =
+        entry.path.cache || !entry.path.fallback_env.empty() || !entry.path.read_only.empty();
+    if (has_options && (winner == &entry || !phase_.overlay_entries.contains(path))) {
+      phase_.overlay_entries[path] = &entry.path;
     }
-    if (!entry.path.env.empty()) phase_.variables[entry.path.env] = path;
+    phase_.named_paths.push_back({.variables = &entry.path.env, .path = path});
   }
 
   void account_for_unmatched() {
     for (const GrantEntry& entry : phase_.policy.grants) {
-      if (matched_.contains(&entry)) continue;
-      if (!entry.path.fallback_env.empty()) phase_.temp_variables.insert(entry.path.fallback_env);
+      if (matched_.contains(&entry) || entry.path.cache) continue;
+      phase_.use_fallback(entry.path);
       if (!entry.path.optional && phase_.diagnostics.errors.empty()) {
         phase_.doubt(entry.path.rule, "the pattern matches nothing",
                      "check its spelling; a grant's wildcards need a \\ to be taken as text");
@@ -280,7 +276,6 @@ class GrantResolver {
   GrantPhase& phase_;
   std::vector<Resolved> stores_;
   std::vector<Candidate> candidates_;
-  std::vector<Candidate> yielding_;  ///< See cache_yields.
   PatternSet wildcards_;
   std::vector<Candidate> bases_;  ///< For each id in wildcards_, where its pattern starts.
   PathMap<const GrantEntry*> winners_;

@@ -1,20 +1,7 @@
 #include "plan/grants.h"
 
-#include "plan/tool_caches.h"
-
 namespace sbx {
 namespace {
-
-/// The nearest grant that someone wrote. A private folder, such as /tmp, may lie between a path and
-/// `hide = ["/"]`.
-const Grant* written_grant(const AccessRules& access, RealPath path) {
-  const Grant* grant = access.verdict(path).grant;
-  while (!grant->rule && !path.is_root()) {
-    path = path.parent();
-    grant = access.verdict(path).grant;
-  }
-  return grant;
-}
 
 /// It need not exist on the host.
 Resolved resolve_own_folder(Resolver& disk, const OwnFolder& folder) {
@@ -73,7 +60,6 @@ std::tuple<Grants, GrantRules, FoundPaths> plan_grants(const Context& context) {
   protect_own_files(phase);
   read_credentials(phase);
   restore_hidden_temp_folders(phase);
-  cover_pnpm_store(phase);
   fit_overlays_to_host(phase);
   if (!phase.store.draft.empty()) fit_grants_to_draft(phase);
   protect_settings(phase);
@@ -86,6 +72,19 @@ const Link* Grants::planted_link(const Resolved& target) const {
     if (could_be_planted(link.path)) return &link;
   }
   return nullptr;
+}
+
+const Grant& GrantPhase::written_grant(RealPath path) const {
+  const Grant* nearest = access.verdict(path).grant;
+  while (!nearest->rule && !path.is_root()) {
+    path = path.parent();
+    nearest = access.verdict(path).grant;
+  }
+  return *nearest;
+}
+
+void GrantPhase::use_fallback(const PathEntry& entry) {
+  if (!entry.fallback_env.empty()) fallbacks[entry.fallback_env[0].name] = &entry;
 }
 
 void GrantPhase::grant(const Resolved& target, Access given, std::optional<Rule> rule) {
@@ -106,7 +105,7 @@ void GrantPhase::reveal(const Resolved& target, const std::optional<Rule>& rule,
   if (target.kind == FileKind::kMissing || target.kind == FileKind::kLink) return;
   const Verdict verdict = access.verdict(target.path);
   if (hiding == Hiding::kRespect) {
-    const bool is_hidden = written_grant(access, target.path)->access == Access::kHidden;
+    const bool is_hidden = written_grant(target.path).access == Access::kHidden;
     const bool is_covered_by_rule = verdict.grant->rule && !verdict.reads_host();
     if (is_hidden || is_covered_by_rule) return;
   }

@@ -1,7 +1,7 @@
 #pragma once
 
+#include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -25,6 +25,12 @@ struct Protection {
   Place::Presence presence = Place::Presence::kNamed;
 };
 
+/// A granted path, and the variables that are to name it.
+struct NamedByVariables {
+  const std::vector<PathVariable>* variables = nullptr;
+  RealPath path;
+};
+
 /// What later phases know of the grants. Plan describes the fields that it takes over.
 struct Grants {
   RealPath project;
@@ -43,11 +49,16 @@ struct Grants {
   PathSet git_directories;    ///< The main one of each repository that filesystem.git covers.
   PathSet linked_work_trees;  ///< Those that git would prune if it could not see their .git.
 
-  /// Variables that name a granted path. env.set outranks them.
+  // env.set outranks the variables of these three.
   Environment variables;
-  /// Variables that are to name a temp folder, in place of a grant that could not be given.
-  std::set<std::string> temp_variables;
+  std::vector<NamedByVariables> named_paths;
+  /// The overlays that get a fallback folder instead, by the name of that folder.
+  std::map<std::string, const PathEntry*> fallbacks;
 
+  /// Where a fallback folder lies under keep_overlays.
+  [[nodiscard]] RealPath kept_fallback(const std::string& name) const {
+    return store.kept_folder->child("variables").child(name);
+  }
   /// Whether this run's command, or an earlier one, could have made a link at `path`.
   [[nodiscard]] bool could_be_planted(const RealPath& path) const {
     return is_within(path, project) || is_within_any(path, write_roots);
@@ -67,8 +78,14 @@ struct GrantPhase : Context, Grants {
 
   GrantRules access;
   FoundPaths paths;
-  PathMap<std::string> fallback_variables;  ///< The fallback_env of each granted path with one.
+  /// For each path of an overlay entry: the entry whose options apply to it.
+  PathMap<const PathEntry*> overlay_entries;
 
+  /// The nearest grant at or above `path` that a policy has. A private folder, such as /tmp, may
+  /// lie between a path and `hide = ["/"]`.
+  [[nodiscard]] const Grant& written_grant(RealPath path) const;
+  /// Does nothing if `entry` has no fallback_env.
+  void use_fallback(const PathEntry& entry);
   /// Adds a grant and its mount point.
   void grant(const Resolved& target, Access given, std::optional<Rule> rule);
   /// Grants reading, unless the sandbox shows `target` already.
@@ -79,6 +96,15 @@ struct GrantPhase : Context, Grants {
 
 /// grant_entries.cpp: the policy's read, write, hide, scratch and overlay entries.
 void add_grant_entries(GrantPhase& phase);
+
+/// caches.cpp: the folder to overlay for an entry with `cache = true`. Nothing if that is left to
+/// the other grants, which must all be there by now, or if it gets a fallback.
+std::optional<Resolved> find_cache(GrantPhase& phase, const PathEntry& entry);
+/// caches.cpp: whether the host's cache, read-only, serves this run better than a writable folder
+/// that is empty. It does if nothing was downloaded into that folder, and nothing can be.
+bool is_better_read_only(const GrantPhase& phase, const PathEntry& entry);
+/// caches.cpp: applies `read_only` to the overlay at `cache`.
+void keep_folders_read_only(GrantPhase& phase, const PathEntry& entry, const RealPath& cache);
 
 /// endpoints.cpp: the policy's sockets and devices, make's jobserver, and the system's own files.
 void add_endpoints(GrantPhase& phase);

@@ -1,7 +1,6 @@
-fast_sources += files('access.cpp', 'anchors.cpp', 'command.cpp', 'committed.cpp', 'context.cpp',
-  'endpoints.cpp', 'git.cpp', 'git_masks.cpp', 'grant_entries.cpp', 'grants.cpp',
-  'mount_points.cpp', 'network.cpp', 'plan.cpp', 'process.cpp', 'protections.cpp',
+fast_sources += files('access.cpp', 'anchors.cpp', 'caches.cpp', 'command.cpp', 'committed.cpp',
+  'context.cpp', 'copies.cpp', 'endpoints.cpp', 'git.cpp', 'git_masks.cpp', 'grant_entries.cpp',
+  'grants.cpp', 'mount_points.cpp', 'network.cpp', 'plan.cpp', 'process.cpp', 'protections.cpp',
   'proxy_variables.cpp', 'restriction_entries.cpp', 'restrictions.cpp', 'sidecar.cpp', 'store.cpp',
-  'tool_caches.cpp', 'toolchains.cpp', 'variables.cpp')
-small_sources += files('credentials.cpp', 'harmless_settings.cpp', 'maven_settings.cpp',
-  'overlays.cpp', 'tool_settings.cpp')
+  'variables.cpp')
+small_sources += files('credentials.cpp', 'overlays.cpp')

@@ -18,24 +18,38 @@ namespace sbx {
 namespace {
 
 void make_smaller(GrantPhase& phase, const Grant& grant, Access smaller, const std::string& cause) {
-  const Rule rule = *grant.rule;
-  const RealPath path = grant.path;
-  phase.access.grant({.path = path, .access = smaller, .rule = rule});
-  if (const auto fallback = phase.fallback_variables.find(path);
-      fallback != phase.fallback_variables.end()) {
-    phase.temp_variables.insert(fallback->second);
-    return;
-  }
   const char* outcome = smaller == Access::kRead ? " is only readable: " : " is hidden: ";
-  phase.diagnostics.warnings.emplace_back(
-      quote(path) + outcome + cause, "if the command must write there, grant write", rule.position);
+  phase.diagnostics.warnings.emplace_back(quote(grant.path) + outcome + cause,
+                                          "if the command must write there, grant write",
+                                          grant.rule->position);
+  phase.access.grant({.path = grant.path, .access = smaller, .rule = grant.rule});
+}
+
+/// Gives the best that there is where no overlay can be mounted.
+void replace_overlay(GrantPhase& phase, const Grant& grant, const PathEntry& entry,
+                     const std::string& cause) {
+  Grant replacement{.path = grant.path, .access = Access::kRead, .rule = grant.rule};
+  if (is_better_read_only(phase, entry)) {
+    phase.access.grant(std::move(replacement));
+  } else if (!entry.fallback_env.empty()) {
+    phase.access.grant(std::move(replacement));
+    phase.use_fallback(entry);
+  } else if (entry.cache && phase.capabilities.no_scratch.empty()) {
+    replacement.access = Access::kScratch;
+    phase.access.grant(std::move(replacement));
+  } else {
+    make_smaller(phase, grant, Access::kRead, cause);
+  }
 }
 
 void fit_overlay(GrantPhase& phase, const Grant& grant) {
+  const PathEntry no_options;
+  const auto found = phase.overlay_entries.find(grant.path);
+  const PathEntry& entry = found != phase.overlay_entries.end() ? *found->second : no_options;
   const OverlaySupport& support = phase.request.store.overlays;
   std::string cause = phase.capabilities.no_overlay;
   if (cause.empty()) cause = why_no_overlay_on(grant.path, phase.disk.status(grant.path), support);
-  if (!cause.empty()) return make_smaller(phase, grant, Access::kRead, cause);
+  if (!cause.empty()) return replace_overlay(phase, grant, entry, cause);
 
   // Another run would share this overlay, and with it the draft below.
   const bool lies_on_draft =
@@ -44,9 +58,9 @@ void fit_overlay(GrantPhase& phase, const Grant& grant) {
   if (support.no_kept_overlay.empty()) {
     const RealPath layers = phase.store.kept_folder->child("layers");
     phase.store.kept_overlays[grant.path] = layers.child(stored_name(grant.path));
-  } else if (phase.fallback_variables.contains(grant.path)) {
-    make_smaller(phase, grant, Access::kRead, support.no_kept_overlay);
-  } else if (grant.rule->is_written()) {
+  } else if (!entry.fallback_env.empty()) {
+    replace_overlay(phase, grant, entry, support.no_kept_overlay);
+  } else if (grant.rule->is_written() && !entry.cache) {
     phase.diagnostics.warnings.emplace_back(
         "writes to " + quote(grant.path) + " are not kept: " + support.no_kept_overlay,
         "give the entry a fallback_env", grant.rule->position);
@@ -55,12 +69,11 @@ void fit_overlay(GrantPhase& phase, const Grant& grant) {
 
 /// Each fallback gets a folder in the store, in place of a temporary one.
 void keep_fallbacks_in_store(GrantPhase& phase) {
-  for (const std::string& name : std::exchange(phase.temp_variables, {})) {
-    const RealPath folder = phase.store.kept_folder->child("variables").child(name);
+  for (const auto& [name, entry] : phase.fallbacks) {
+    const RealPath folder = phase.kept_fallback(name);
     phase.grant({.path = folder, .kind = FileKind::kFolder}, Access::kWrite,
                 phase.options.keep_overlays->rule);
     phase.paths.to_create[folder] = FileKind::kFolder;
-    phase.variables[name] = folder;
   }
 }
 
@@ -76,14 +89,18 @@ std::vector<RealPath> git_directories_of_project(GrantPhase& phase) {
   return folders;
 }
 
-/// The agents' policies make all of the work tree writable, and whoever asks for a draft does not
+/// ${repo} makes all of the work tree writable, and whoever asks for a draft does not
 /// expect the part outside the project to change at once.
 void keep_work_tree_unchanged(GrantPhase& phase) {
   if (phase.anchors.work_trees.empty()) return;
   const RealPath& tree = phase.anchors.work_trees.front();
   const Grant* grant = phase.access.grant_on(tree);
-  const bool is_built_in = grant != nullptr && grant->rule && !grant->rule->is_written();
-  if (tree == phase.anchors.project || !is_built_in || grant->access != Access::kWrite) return;
+  if (tree == phase.anchors.project || grant == nullptr || grant->access != Access::kWrite) return;
+  // An entry that spells out the work tree's path is meant as it stands.
+  const auto gives_it_as_repo = [&](const GrantEntry& entry) {
+    return uses_repo(entry.path) && grant->rule && entry.path.rule.entry == grant->rule->entry;
+  };
+  if (std::ranges::none_of(phase.policy.grants, gives_it_as_repo)) return;
   const Rule rule = *grant->rule;
   const bool opens_project = phase.access.verdict(phase.anchors.project).grant == grant;
   phase.access.grant({.path = tree, .access = Access::kRead, .rule = rule});
@@ -148,8 +165,10 @@ void fit_overlays_to_host(GrantPhase& phase) {
       make_smaller(phase, *grant, Access::kHidden, host.no_scratch);
     }
   }
-  // A fallback wins over a grant's `env` of the same name.
-  for (const std::string& name : phase.temp_variables) phase.variables.erase(name);
+  for (const auto& [path, entry] : phase.overlay_entries) {
+    if (phase.access.grant_on(path)->access == Access::kOverlay)
+      keep_folders_read_only(phase, *entry, path);
+  }
   if (phase.store.kept_folder) keep_fallbacks_in_store(phase);
 }
 

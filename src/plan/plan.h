@@ -169,7 +169,9 @@ struct Plan {
   PathMap<FileKind> to_create;  ///< Folders and empty files to make on the host before the launch.
   PathMap<OwnFile> own_files;   ///< By their paths inside.
   PathMap<std::string> replaced_files;  ///< The text that the command sees in place of the host's.
-  PathSet temp_folders;                 ///< To make in `temp_folder`.
+  /// Each denied file that is shown as a copy, with the keys that the copy lacks.
+  PathMap<std::set<std::string>> left_out_keys;
+  PathSet temp_folders;  ///< To make in `temp_folder`.
 
   GitPlan git;
   StorePlan store;

@@ -2,10 +2,12 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+
 #include "base/text.h"
 #include "git/binary_file.h"
 #include "git/settings.h"
-#include "plan/toolchains.h"
 
 namespace sbx {
 namespace {
@@ -85,7 +87,7 @@ Process plan_process(const Context& context, const Grants& grants, const Restric
 
   // Each of these builds on the environment that the one before has left.
   filter_variables(phase);
-  keep_toolchain_settings(phase);
+  add_copies(phase);
   direct_to_proxy(phase);
   hide_credentials(phase);
   for (const GitMaskSettings& settings : mounts.git_settings) give_git_settings(phase, settings);
@@ -107,6 +109,27 @@ RealPath ProcessPhase::provide_file(const std::string& name, OwnFile file) {
       RealPath::vouched(join_path(uses_nested ? *nested : capabilities.own_files_folder, name));
   own_files[path] = std::move(file);
   return path;
+}
+
+bool ProcessPhase::name_path(const std::vector<PathVariable>& variables, const RealPath& path) {
+  const auto is_chosen = [&](const PathVariable& variable) {
+    return variable.text.empty() && set_variables.contains(variable.name);
+  };
+  if (std::ranges::any_of(variables, is_chosen)) return false;
+  for (const auto& [name, text] : variables) {
+    const size_t earlier = text.find("$" + name);
+    const auto with_path = [&](const std::string& part) {
+      return boost::replace_all_copy(part, "{}", path.str());
+    };
+    if (earlier != std::string::npos) {
+      const std::string value = with_path(text.substr(0, earlier)) + value_of(environment, name) +
+                                with_path(text.substr(earlier + 1 + name.size()));
+      set_variable(name, std::string(trim(value)));
+    } else if (!set_variables.contains(name)) {
+      set_variable(name, text.empty() ? path.str() : with_path(text));
+    }
+  }
+  return true;
 }
 
 void ProcessPhase::set_variable(const std::string& name, std::string value) {

@@ -19,6 +19,7 @@ struct Process {
   std::set<std::string> own_variables;
   PathMap<OwnFile> own_files;
   PathMap<std::string> replaced_files;
+  PathMap<std::set<std::string>> left_out_keys;
   PathMap<FileKind> to_create;  ///< Empty files in the store, for a replaced file to lie over.
   NetworkPlan network_plan;     ///< Without the credentials, which Grants has.
   std::vector<std::string> policy_command;
@@ -40,17 +41,21 @@ struct ProcessPhase : Context, Process {
   const Restrictions& restrictions;
   const MountPoints& mounts;
   const AccessRules& access = restrictions.access;
-  /// The caller's variables that the policy lets through, before sbx sets any.
-  Environment passed_variables;
+  PathMap<const PathEntry*> fallback_folders;  ///< Each with the overlay that it stands for.
 
   /// Gives the command a file of sbx's own, and returns its path. `name` may have folders.
   RealPath provide_file(const std::string& name, OwnFile file);
   /// Only for the steps after filter_variables.
   void set_variable(const std::string& name, std::string value);
+  /// Points the variables at `path`. False if env.set has one of them, and so has chosen the path.
+  bool name_path(const std::vector<PathVariable>& variables, const RealPath& path);
 };
 
 /// variables.cpp: applies [env] to the caller's environment, and sets the variables of the grants.
 void filter_variables(ProcessPhase& phase);
+
+/// copies.cpp: shows each denied file with `keep_keys` as a copy, and fills the fallback folders.
+void add_copies(ProcessPhase& phase);
 
 /// proxy_variables.cpp: under an allowlist, sends connections and DNS look-ups to the proxy.
 void direct_to_proxy(ProcessPhase& phase);

@@ -71,9 +71,14 @@ class EntryResolver {
         {.kind = kind,
          .rule = entry.rule,
          .origin = entry.origin,
-         .any_depth = is_any_depth(entry.text),
+         .any_depth = is_any_depth(entry.text) && entry.if_contains.empty(),
          .exception = entry.exception,
+         .allows_copy = entry.keep_keys.has_value(),
          .scope = entry.exception ? phase_.origin_of(entry).scope : std::set<int>()});
+    if (!entry.if_contains.empty()) {
+      phase_.folder_exceptions[id] = &entry;
+      return;
+    }
     if (is_any_depth(entry.text) && !entry.text.starts_with('*')) phase_.bare_names.insert(id);
     add_patterns(id, entry);
     if (entry.exception) return;
@@ -166,7 +171,7 @@ class EntryResolver {
     for (const Pattern& pattern : expanded.patterns) {
       if (!pattern.tail.empty()) {
         add_wildcard(id, pattern);
-      } else if (entry.rule.is_written() || !is_kernel_path(pattern.base)) {
+      } else if (!entry.optional || !is_kernel_path(pattern.base)) {
         const IfMissing if_missing = holds ? IfMissing::kHold : IfMissing::kIgnore;
         NamedPath& named = add_named(id, pattern.base, if_missing);
         named.names_folder = ends_as_folder(entry.text);

@@ -126,10 +126,18 @@ class RestrictionResolver {
   /// folders that the scan could not list, each with the restriction that it was looking for.
   PathMap<Restriction> resolve(const std::vector<NamedPath>& named_paths) {
     for (const NamedPath& named : named_paths) add_named(named);
+    scan_below(RealPath());
+    for (const RealPath& folder : spare_folders()) scan_below(folder);
+    return std::move(unlisted_);
+  }
+
+ private:
+  void scan_below(const RealPath& top) {
     ScanOptions options{.before_reading = phase_.request.before_scanning};
     options.open_folder = phase_.request.open_folder;
     options.enter = [&](const RealPath& folder, const PatternSet::Cursor& cursor) {
-      return access_.worth_scanning(folder, cursor);
+      const bool is_near = top.is_root() || is_within(folder, top) || is_within(top, folder);
+      return is_near && access_.worth_scanning(folder, cursor);
     };
     if (phase_.request.on_slow_scan) {
       options.on_slow = [&](const RealPath& folder) {
@@ -146,10 +154,36 @@ class RestrictionResolver {
         add_found(found);
       }
     }
-    return std::move(unlisted_);
   }
 
- private:
+  /// Applies each exception with `if_contains` to the restricted folders that have its file. The
+  /// scan did not enter those, so the restrictions that remain have yet to be looked for in them.
+  PathSet spare_folders() {
+    PathSet spared;
+    for (const auto& [id, entry] : phase_.folder_exceptions) {
+      const Expanded expanded = is_any_depth(entry->text)
+                                    ? expand_any_depth(phase_.anchors, phase_.policy, *entry)
+                                    : phase_.expand(*entry, Effect::kTakes);
+      PatternSet patterns;
+      for (const Pattern& pattern : expanded.patterns) patterns.add(pattern, 0);
+      for (const auto& [path, point] : phase_.paths.mount_points) {
+        if (point.kind != FileKind::kFolder) continue;
+        const PatternSet::Cursor cursor = patterns.at(path);
+        if (std::ranges::count(cursor.matches, cursor.depth, &PatternSet::Match::depth) == 0)
+          continue;
+        if (examine(join_path(path, entry->if_contains)).best_effort().kind != FileKind::kFile)
+          continue;
+        // It must not open part of a restricted folder, such as secrets/.env.
+        const Verdict around = access_.verdict(path.parent());
+        const bool denies = access_.restrictions()[id].kind == Restriction::Kind::kDeny;
+        if ((denies ? around.deny : around.deny_write) != nullptr) continue;
+        access_.cover(id, {.base = path});
+        spared.insert(path);
+      }
+    }
+    return spared;
+  }
+
   [[nodiscard]] bool applies_to(size_t id, const RealPath& path) const {
     const std::vector<size_t> applying = access_.restrictions_on(path);
     return std::find(applying.begin(), applying.end(), id) != applying.end();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 #include <tuple>
 #include <vector>
@@ -46,6 +47,9 @@ struct RestrictionPhase : Context {
   FoundPaths paths;
   PathMap<Hold> held;
   std::vector<ConditionalException> conditional_exceptions;
+  /// The exceptions with `if_contains`, by their index. Each covers nothing until the scan has
+  /// found a folder that meets its condition.
+  std::map<size_t, const PathEntry*> folder_exceptions;
   /// The any-depth restrictions that start with a name, as ".env" does and "**/.env" does not.
   std::set<size_t> bare_names;
 };

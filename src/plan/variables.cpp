@@ -201,7 +201,6 @@ void filter_variables(ProcessPhase& phase) {
   for (std::string& name : remove_git_secrets(phase.environment, removes_secret_in)) {
     phase.removed_variables.push_back(std::move(name));
   }
-  phase.passed_variables = phase.environment;
   point_at_temp_folder(phase);
   if (const auto pwd = phase.environment.find("PWD");
       pwd != phase.environment.end() && !leads_to_working_folder(phase, pwd->second)) {
@@ -214,10 +213,15 @@ void filter_variables(ProcessPhase& phase) {
     std::erase(phase.removed_variables, rule.name);
     phase.own_variables.erase(rule.name);
   }
-  for (const std::string& name : phase.grants.temp_variables) {
-    if (phase.set_variables.contains(name)) continue;
-    phase.temp_folders.insert(phase.temp_folder.child(name));
-    phase.set_variable(name, phase.temp_folder.child(name));
+  for (const auto& [variables, path] : phase.grants.named_paths) phase.name_path(*variables, path);
+  // A fallback comes later, and so wins over a grant's `env` of the same name.
+  for (const auto& [name, entry] : phase.grants.fallbacks) {
+    const bool lasts = phase.grants.store.kept_folder.has_value();
+    const RealPath folder =
+        lasts ? phase.grants.kept_fallback(name) : phase.temp_folder.child(name);
+    if (!phase.name_path(entry->fallback_env, folder)) continue;
+    if (!lasts) phase.temp_folders.insert(folder);
+    phase.fallback_folders[folder] = entry;
   }
   for (const auto& [name, value] : phase.grants.variables) {
     if (!phase.set_variables.contains(name)) phase.set_variable(name, value);

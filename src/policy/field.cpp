@@ -17,7 +17,8 @@ Error wrong_type(const Field& field, const std::string& wanted, const std::strin
   return Error(field.key + " takes " + wanted, fix, field.value.position);
 }
 
-/// In a TOML string, "secrets\token" holds a tab. A flag's value comes from a real name.
+/// In a TOML string, "secrets\token" holds a tab. Flags are not checked, since a real file's name
+/// may hold one.
 void refuse_control_characters(const std::string& text) {
   if (printable(text) != text && text.find('\0') == std::string::npos) {
     throw Error("the path " + quote(text) + " holds a control character",
@@ -25,13 +26,95 @@ void refuse_control_characters(const std::string& text) {
   }
 }
 
-/// The variable also names its folder.
-std::string fallback_name(const Field& option) {
-  std::string name = option.string();
-  if (name.find('/') != std::string::npos || name == "." || name == "..") {
-    throw Error(quote(name) + " is not a variable's name", "write a name such as CARGO_HOME");
+/// Each is NAME or NAME=TEXT.
+std::vector<PathVariable> read_path_variables(const Field& option) {
+  std::vector<PathVariable> variables;
+  option.each([&](const Field& item) {
+    const std::string text = item.string();
+    const size_t equals = text.find('=');
+    PathVariable variable{.name = text.substr(0, equals)};
+    check_variable_name(variable.name);
+    // The name is also that of a fallback's folder.
+    if (variable.name.find('/') != std::string::npos || variable.name == "." ||
+        variable.name == "..") {
+      throw Error(quote(variable.name) + " is not a variable's name",
+                  "write a name such as CARGO_HOME");
+    }
+    if (equals != std::string::npos) variable.text = text.substr(equals + 1);
+    if (equals != std::string::npos && variable.text.find("{}") == std::string::npos) {
+      throw Error(quote(text) + " is not a variable's name, and has no {} for the path",
+                  "write NAME, or a text such as NAME=--cache={}");
+    }
+    variables.push_back(std::move(variable));
+  });
+  return variables;
+}
+
+void check_one_path(const std::string& option, const std::string& text) {
+  if (names_one_path(text)) return;
+  throw Error(option + " needs one path, and " + quote(text) + " can name several",
+              "write the path without wildcards or braces");
+}
+
+std::string read_single_path(const Field& option) {
+  std::string text = option.path().text;
+  check_one_path(option.key, text);
+  return text;
+}
+
+/// `text` is joined to a folder's path, and must not lead out of that folder.
+std::string checked_subpath(const std::string& text) {
+  const std::vector<std::string> names = split(text, "/");
+  const auto is_dots = [](const std::string& name) { return name == "." || name == ".."; };
+  if (text.empty() || join(names, "/") != text || printable(text) != text ||
+      std::ranges::any_of(names, is_dots)) {
+    throw Error(quote(text) + " is not a name inside the folder",
+                "write a name such as bin or etc/config");
   }
-  return name;
+  return text;
+}
+
+void read_fallback_files(const Field& option, PathEntry& entry) {
+  if (option.value.type != Value::Type::kTable) {
+    throw wrong_type(option, "a table", R"(write fallback_files = { "name" = "path" })");
+  }
+  for (const Value& file : option.value.items) {
+    entry.fallback_files[checked_subpath(file.key)] = read_single_path(option.member(file));
+  }
+}
+
+void read_option(const Field& option, PathEntry& entry) {
+  const std::string& name = option.key;
+  if (name == "optional") entry.optional = option.boolean();
+  if (name == "create") entry.create = option.boolean();
+  if (name == "not_home") entry.not_home = option.boolean();
+  if (name == "env") entry.env = read_path_variables(option);
+  if (name == "fallback_env") entry.fallback_env = read_path_variables(option);
+  if (name == "fallback_files") read_fallback_files(option, entry);
+  if (name == "cache") entry.cache = option.boolean();
+  if (name == "private") entry.is_private = option.boolean();
+  if (name == "env_file") entry.env_file = read_single_path(option);
+  if (name == "registry") entry.registry = lowercase(option.string());
+  if (name == "read_only") {
+    option.each(
+        [&](const Field& item) { entry.read_only.push_back(checked_subpath(item.string())); });
+  }
+  if (name == "keep_keys") entry.keep_keys = option.name_patterns();
+  if (name == "proxy_keys") entry.proxy_keys = option.name_patterns();
+  if (name == "format") {
+    using enum SettingsFormat;
+    entry.format = option
+                       .choice<SettingsFormat>({{"npmrc", kNpmrc},
+                                                {"ini", kIni},
+                                                {"properties", kProperties},
+                                                {"yaml", kYaml},
+                                                {"json", kJson},
+                                                {"xml", kXml}})
+                       .value;
+  }
+  if (name == "committed") entry.committed = option.boolean();
+  if (name == "source_code") entry.source_code = option.boolean();
+  if (name == "if_contains") entry.if_contains = checked_subpath(option.string());
 }
 
 /// Reads an entry that is a table into `entry`, and returns its member `path`.
@@ -43,28 +126,84 @@ const Value& read_options(const Field& table, std::vector<std::string> known, Pa
     Field option = table.member(item);
     option.key = item.key;
     if (item.key == "path") path = &item;
-    if (item.key == "optional") entry.optional = option.boolean();
-    if (item.key == "create") entry.create = option.boolean();
-    if (item.key == "fallback_env") entry.fallback_env = fallback_name(option);
-    if (item.key == "committed") entry.committed = option.boolean();
-    if (item.key == "source_code") entry.source_code = option.boolean();
-    if (item.key == "env") {
-      entry.env = option.string();
-      check_variable_name(entry.env);
-    }
+    read_option(option, entry);
   }
   if (path == nullptr) throw Error("the entry has no path", R"(add path = "…")");
+  entry.optional = entry.optional || entry.cache;
   return *path;
 }
 
-void check_conditions(const PathEntry& entry) {
-  if (entry.committed && entry.source_code) {
-    throw Error("an exception takes committed or source_code, not both", "write two entries");
+/// Refuses an option that would have no effect beside the others.
+void check_options(const PathEntry& entry, bool is_restriction) {
+  const auto require = [](bool is_used, const std::string& option, bool has_other,
+                          const std::string& other) {
+    if (is_used && !has_other)
+      throw Error(option + " needs " + other, "add that, or remove " + option);
+  };
+  require(entry.is_private, "private", entry.cache, "cache = true");
+  require(!entry.env_file.empty(), "env_file", entry.cache, "cache = true");
+  require(!entry.registry.empty(), "registry", entry.cache, "cache = true");
+  require(!entry.fallback_files.empty(), "fallback_files", !entry.fallback_env.empty(),
+          "fallback_env");
+  require(entry.format.has_value(), "format", entry.keep_keys.has_value(), "keep_keys");
+  require(!entry.proxy_keys.empty(), "proxy_keys", entry.format.has_value(), "format");
+  require(is_restriction && !entry.fallback_env.empty(), "fallback_env", entry.format.has_value(),
+          "format");
+  if (entry.cache && entry.create)
+    throw Error("a cache is never made on the host", "remove create");
+  if (entry.keep_keys && entry.exception) {
+    throw Error("an exception takes no keep_keys", "remove the ! to show only those keys");
   }
-  if ((entry.committed || entry.source_code) && !entry.exception) {
-    const std::string option = entry.committed ? "committed" : "source_code";
-    throw Error("only an exception takes " + option, "start the path with !, or remove " + option);
+
+  std::vector<std::string> conditions;
+  if (entry.committed) conditions.emplace_back("committed");
+  if (entry.source_code) conditions.emplace_back("source_code");
+  if (!entry.if_contains.empty()) conditions.emplace_back("if_contains");
+  if (conditions.size() > 1) {
+    throw Error("an exception takes " + conditions[0] + " or " + conditions[1] + ", not both",
+                "write two entries");
   }
+  if (!conditions.empty() && !entry.exception) {
+    throw Error("only an exception takes " + conditions[0],
+                "start the path with !, or remove " + conditions[0]);
+  }
+}
+
+/// `entry`, which has its options, with the path that `field` holds.
+PathEntry with_path(PathEntry entry, const Field& field) {
+  entry.rule = field.rule();
+  entry.text = field.string();
+  if (field.origin == Origin::Kind::kFlags) {
+    entry.text = escape_variables(entry.text);
+  } else {
+    refuse_control_characters(entry.text);
+  }
+  const bool is_restriction = field.key.starts_with("filesystem.deny");
+  entry.exception = entry.text.starts_with('!');
+  if (entry.exception && !is_restriction) {
+    throw Error("only deny and deny_write take exceptions",
+                "use one of them, or write \\! for a name that starts with !");
+  }
+  if (entry.exception) entry.text.erase(0, 1);
+  check_options(entry, is_restriction);
+  // To save time at each launch, only the tests check the built-ins further, through their copies.
+  if (field.origin == Origin::Kind::kBuiltin) return entry;
+  field.budget.pattern_weight += check_path_syntax(entry.text);
+  if (field.budget.pattern_weight > kMostPatternWeight) {
+    field.budget.entries = kMostEntries + 1;
+    throw Error("the entries expand to too many paths and patterns",
+                "use * in place of long lists in braces");
+  }
+  if (!entry.env.empty()) check_one_path("env", entry.text);
+  if (entry.cache) check_one_path("cache", entry.text);
+  if (entry.format || (entry.keep_keys && !entry.keep_keys->empty())) {
+    check_one_path("keep_keys", entry.text);
+    if (is_any_depth(entry.text)) {
+      throw Error("keep_keys needs one path, and " + quote(entry.text) + " matches at any depth",
+                  "start the path with ./ or ~/");
+    }
+  }
+  return entry;
 }
 
 }  // namespace
@@ -119,34 +258,21 @@ std::vector<std::string> Field::name_patterns() const {
 
 PathEntry Field::path(const std::vector<std::string>& options) const {
   PathEntry entry;
-  const Value* text = &value;
-  if (value.type == Value::Type::kTable) text = &read_options(*this, options, entry);
-  entry.rule = member(*text).rule();
-  entry.text = member(*text).string();
-  if (origin == Origin::Kind::kFlags) {
-    entry.text = escape_variables(entry.text);
-  } else {
-    refuse_control_characters(entry.text);
-  }
-  entry.exception = entry.text.starts_with('!');
-  if (entry.exception && !key.starts_with("filesystem.deny")) {
-    throw Error("only deny and deny_write take exceptions",
-                "use one of them, or write \\! for a name that starts with !");
-  }
-  if (entry.exception) entry.text.erase(0, 1);
-  check_conditions(entry);
-  if (origin == Origin::Kind::kBuiltin) return entry;  // The tests check these.
-  budget.pattern_weight += check_path_syntax(entry.text);
-  if (budget.pattern_weight > kMostPatternWeight) {
-    budget.entries = kMostEntries + 1;
-    throw Error("the entries expand to too many paths and patterns",
-                "use * in place of long lists in braces");
-  }
-  if (!entry.env.empty() && !names_one_path(entry.text)) {
-    throw Error("env needs one path, and " + quote(entry.text) + " can name several",
-                "write the path without wildcards or braces");
-  }
-  return entry;
+  const Value& text =
+      value.type == Value::Type::kTable ? read_options(*this, options, entry) : value;
+  return with_path(std::move(entry), member(text));
+}
+
+std::vector<PathEntry> Field::paths(const std::vector<std::string>& options) const {
+  PathEntry shared;
+  const Value& texts =
+      value.type == Value::Type::kTable ? read_options(*this, options, shared) : value;
+  if (&texts == &value || texts.type != Value::Type::kArray)
+    return {with_path(std::move(shared), member(texts))};
+  if (texts.items.empty()) throw Error("the entry has no path", "list at least one");
+  std::vector<PathEntry> entries;
+  member(texts).each([&](const Field& item) { entries.push_back(with_path(shared, item)); });
+  return entries;
 }
 
 bool Field::admit_entry() const {

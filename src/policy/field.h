@@ -9,7 +9,8 @@
 
 namespace sbx {
 
-/// What the entries of all of a policy's files have used up.
+/// Counts the entries in all of a policy's files, and the memory that their patterns will take, so
+/// that both can be limited.
 struct Budget {
   size_t entries = 0;
   size_t pattern_weight = 0;
@@ -34,6 +35,8 @@ struct Field {
   [[nodiscard]] std::vector<std::string> name_patterns() const;
   /// A path, or a table of `path` and any of the `options`.
   [[nodiscard]] PathEntry path(const std::vector<std::string>& options = {}) const;
+  /// The same, but the table's `path` may be a list. Each of those paths gets the options.
+  [[nodiscard]] std::vector<PathEntry> paths(const std::vector<std::string>& options) const;
 
   template <typename Read>
   [[nodiscard]] Setting<Read> setting(Read read) const {
@@ -50,6 +53,7 @@ struct Field {
     return setting(choices[index_in(names)].second);
   }
 
+  /// The field for an item or a member of this value.
   [[nodiscard]] Field member(const Value& item) const {
     return {
         .value = item, .key = key, .origin = origin, .diagnostics = diagnostics, .budget = budget};
@@ -70,7 +74,8 @@ struct Field {
     });
   }
 
-  /// Throws once when the budget runs out, and is false from then on.
+  /// Counts one entry. Throws for the first that is over the limit, and is false for the later
+  /// ones.
   [[nodiscard]] bool admit_entry() const;
 };
 

@@ -10,12 +10,121 @@
 #include "paths/path.h"
 #include "paths/resolver.h"
 #include "policy/catalog.h"
-#include "policy/merge.h"
+#include "policy/document.h"
 #include "policy/policy_file.h"
-#include "policy/toml_text.h"
 
 namespace sbx {
 namespace {
+
+// To be merged, each struct is taken apart with a structured binding, which must name every
+// member. So one that is added stops the build here, until it is merged.
+
+template <typename Item>
+void append(std::vector<Item>& to, std::vector<Item>& from) {
+  std::move(from.begin(), from.end(), std::back_inserter(to));
+}
+
+template <typename Item>
+void replace(std::optional<Item>& to, std::optional<Item>& from) {
+  if (from) to = std::move(from);
+}
+
+bool is_mode(const Maybe<NetworkMode>& mode, NetworkMode wanted) {
+  return mode && mode->value == wanted;
+}
+
+void merge_network(NetworkPolicy& network, NetworkPolicy& layer, Diagnostics& diagnostics) {
+  auto& [mode, allow, deny, connect, listen] = layer;
+  if (!allow.empty() && !mode) {
+    mode = {.value = NetworkMode::kAllowlist, .rule = allow[0].rule};
+  } else if (!allow.empty() && mode->value != NetworkMode::kAllowlist) {
+    diagnostics.errors.emplace_back(
+        "network.allow would mean nothing beside mode \"" + mode->rule.entry + "\"",
+        "remove one of the two", mode->rule.position);
+  }
+  if (is_mode(mode, NetworkMode::kNone)) {
+    network.allow.clear();
+    network.connect.clear();
+    network.listen.clear();
+  }
+  replace(network.mode, mode);
+  append(network.allow, allow);
+  append(network.deny, deny);
+  append(network.connect, connect);
+  append(network.listen, listen);
+}
+
+void merge_options(Options& options, Options& layer) {
+  auto& [limits, keep_fds, nested, forward_signals, die_with_parent, require_landlock,
+         mach_services, extra_rules, profile, watch, keep_overlays, when_sandboxed] = layer;
+  for (auto& [limit, setting] : limits) options.limits[limit] = std::move(setting);
+  append(options.keep_fds, keep_fds);
+  replace(options.nested, nested);
+  replace(options.forward_signals, forward_signals);
+  replace(options.die_with_parent, die_with_parent);
+  replace(options.require_landlock, require_landlock);
+  append(options.mach_services, mach_services);
+  append(options.extra_rules, extra_rules);
+  replace(options.profile, profile);
+  replace(options.watch, watch);
+  replace(options.keep_overlays, keep_overlays);
+  replace(options.when_sandboxed, when_sandboxed);
+}
+
+/// A later credential replaces one of the same name, so that its hosts are all that get the value.
+void merge_credentials(std::vector<Credential>& credentials, std::vector<Credential>& layer,
+                       const Maybe<NetworkMode>& mode_of_layer, Diagnostics& diagnostics) {
+  if (is_mode(mode_of_layer, NetworkMode::kNone)) {
+    for (Credential& credential : credentials) credential.hosts.clear();
+    if (!layer.empty()) {
+      diagnostics.errors.emplace_back("a credential would mean nothing beside mode \"none\"",
+                                      "remove one of the two", layer[0].rule.position);
+    }
+  }
+  for (Credential& credential : layer) {
+    const auto earlier = std::ranges::find(credentials, credential.name, &Credential::name);
+    if (earlier != credentials.end()) {
+      credential.replaced_files = earlier->replaced_files;
+      if (earlier->file) credential.replaced_files.push_back(*earlier->file);
+      credentials.erase(earlier);
+    }
+    credentials.push_back(std::move(credential));
+  }
+}
+
+/// The last rule that matches decides. Within a layer, set outranks keep, and keep outranks unset.
+void merge_env(std::vector<EnvRule>& env, const std::vector<EnvRule>& layer) {
+  using Action = EnvRule::Action;
+  for (const Action action : {Action::kUnset, Action::kKeep, Action::kSet}) {
+    std::copy_if(layer.begin(), layer.end(), std::back_inserter(env),
+                 [&](const EnvRule& rule) { return rule.action == action; });
+  }
+}
+
+void mark_paths(Policy& layer, LayerRank rank) {
+  const auto mark = [&](PathEntry& entry) {
+    entry.origin = rank.origin;
+    entry.layer = rank.number;
+  };
+  for (GrantEntry& grant : layer.grants) mark(grant.path);
+  for (auto* list : {&layer.deny_write, &layer.deny, &layer.sockets, &layer.devices}) {
+    std::for_each(list->begin(), list->end(), mark);
+  }
+  for (auto* path : {&layer.program, &layer.chdir, &layer.bwrap}) {
+    if (*path) mark(**path);
+  }
+  for (Credential& credential : layer.credentials) {
+    if (credential.file) mark(*credential.file);
+  }
+}
+
+/// Whether an entry of network.deny covers `port` on an address that network.connect leads to.
+bool denies_loopback(const HostPattern& deny, std::uint16_t port) {
+  const bool covers_loopback = deny.covers("localhost") ||
+                               deny.contains(parse_host_pattern("127.0.0.1").range) ||
+                               deny.contains(parse_host_pattern("::1").range);
+  return covers_loopback && deny.denies_port(port);
+}
 
 /// A secret that was typed in place of a host is a valid one-word host name, and reports would
 /// print it. So such a name is refused.
@@ -80,7 +189,7 @@ Located located_builtin(const std::string& name) {
           .builtin = find_builtin(name)};
 }
 
-/// Notes the rules for both systems that mean less on macOS.
+/// Tells `check` of the rules that are written for both systems, and that macOS weakens or refuses.
 void doubt_less_on_macos(const Policy& common, Diagnostics& diagnostics) {
   const auto note = [&](const Rule& rule, const std::string& effect) {
     diagnostics.doubts.emplace_back("on macOS, " + rule.key + " " + effect,
@@ -203,7 +312,7 @@ class Loader {
   /// Returns the index of the policy's origin.
   int include(Located located) {
     if (const auto done = loaded_.find(located.identity); done != loaded_.end()) {
-      // Every spelling is protected, since the next run will follow each of them again.
+      // Each path to the file is write-protected, since the next run will follow each again.
       if (located.origin.kind == Origin::Kind::kFile) policy_.files.push_back(located.origin.path);
       return done->second;
     }
@@ -275,6 +384,50 @@ class Loader {
 
 }  // namespace
 
+void merge_layer(Policy& policy, Policy layer, LayerRank rank, Diagnostics& diagnostics) {
+  mark_paths(layer, rank);
+  // The first three belong to the whole policy, and the loader fills them in.
+  auto& [origins, files, description, grants, cleared, deny_write, deny, git, network, sockets,
+         credentials, inherit_env, env, command, program, chdir, devices, bwrap, options] = layer;
+  for (const GrantKind kind : cleared) {
+    std::erase_if(policy.grants, [&](const GrantEntry& grant) { return grant.kind == kind; });
+  }
+  append(policy.grants, grants);
+  append(policy.deny_write, deny_write);
+  append(policy.deny, deny);
+  replace(policy.git, git);
+  merge_credentials(policy.credentials, credentials, network.mode, diagnostics);
+  merge_network(policy.network, network, diagnostics);
+  append(policy.sockets, sockets);
+  replace(policy.inherit_env, inherit_env);
+  merge_env(policy.env, env);
+  replace(policy.command, command);
+  replace(policy.program, program);
+  replace(policy.chdir, chdir);
+  append(policy.devices, devices);
+  replace(policy.bwrap, bwrap);
+  merge_options(policy.options, options);
+}
+
+void check_merged(const Policy& policy, Diagnostics& diagnostics) {
+  const NetworkPolicy& network = policy.network;
+  if (network.mode && network.mode->value == NetworkMode::kHost && !network.deny.empty()) {
+    diagnostics.errors.emplace_back(
+        "network.deny cannot be enforced under " + describe(network.mode->rule),
+        "list the hosts that are needed in network.allow instead", network.deny[0].rule.position);
+  }
+  for (const Setting<std::uint16_t>& port : network.connect) {
+    const auto deny =
+        std::find_if(network.deny.begin(), network.deny.end(),
+                     [&](const auto& entry) { return denies_loopback(entry.value, port.value); });
+    if (deny == network.deny.end()) continue;
+    diagnostics.errors.emplace_back(
+        "network.connect would open a port of the host's loopback that is denied by " +
+            describe(deny->rule),
+        "remove one of the two", port.rule.position);
+  }
+}
+
 Value flags_document(const std::vector<FlagValue>& flags) {
   Value document{.position = {.source = std::make_shared<Source>(Source{.name = "command line"})}};
   for (const FlagValue& flag : flags)
@@ -290,6 +443,20 @@ std::vector<std::string> with_default_policy(std::vector<std::string> names,
 
 Policy load_policy(const PolicyRequest& request, Diagnostics& diagnostics) {
   return Loader(request, diagnostics).load();
+}
+
+void allow_hosts_of(const Credential& credential, NetworkPolicy& network) {
+  if (credential.hosts.empty()) return;
+  if (network.mode && network.mode->value == NetworkMode::kHost) {
+    throw Error("the credential " + quote(credential.name) + " cannot be kept outside under " +
+                    describe(network.mode->rule),
+                "list the hosts that are needed in network.allow instead",
+                credential.rule.position);
+  }
+  if (!network.mode || network.mode->value == NetworkMode::kNone) {
+    network.mode = {.value = NetworkMode::kAllowlist, .rule = credential.rule};
+  }
+  network.allow.insert(network.allow.end(), credential.hosts.begin(), credential.hosts.end());
 }
 
 }  // namespace sbx

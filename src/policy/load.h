@@ -9,6 +9,18 @@
 
 namespace sbx {
 
+/// Which file a layer is from, and its position in the order of layers.
+struct LayerRank {
+  int origin;  ///< An index into Policy::origins.
+  int number;  ///< A later layer has a greater one.
+};
+
+/// Puts `layer` on top of `policy`, and marks its paths with its `rank`.
+void merge_layer(Policy& policy, Policy layer, LayerRank rank, Diagnostics& diagnostics);
+
+/// Refuses settings that contradict each other across layers.
+void check_merged(const Policy& policy, Diagnostics& diagnostics);
+
 /// A flag, as the key that it sets: `--deny X` adds X to the list filesystem.deny.
 struct FlagValue {
   std::string table;
@@ -34,5 +46,10 @@ struct PolicyRequest {
 
 /// Reads and merges every layer. The result is not to be used if `diagnostics` gained an error.
 Policy load_policy(const PolicyRequest& request, Diagnostics& diagnostics);
+
+/// Opens the hosts of a credential, and turns "no network" into an allowlist of them. Call it only
+/// for one that has a value: an optional credential without one opens nothing. Throws under the
+/// host's network, where no proxy stands between the command and the server.
+void allow_hosts_of(const Credential& credential, NetworkPolicy& network);
 
 }  // namespace sbx

@@ -116,7 +116,8 @@ Expansion expand_variables(std::string_view text, const VariableValues& variable
 
 std::string only_variable_in(std::string_view text) {
   if (!text.starts_with('$')) return "";
-  // A line break stands for each value, since no entry holds one. The outermost is asked for last.
+  // Each variable expands to a line break, which no entry holds. If that is the whole result, the
+  // text was one variable. Its fallback is expanded first, so the last name is its own.
   std::string last;
   const Expansion sample = expand_variables(text, [&](const std::string& name) {
     last = name;

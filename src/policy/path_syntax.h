@@ -26,12 +26,12 @@ std::string only_variable_in(std::string_view text);
 /// Whether a restriction written as `text` matches at any depth.
 bool is_any_depth(std::string_view text);
 
-/// Each alternative in braces has a depth of its own. These are the ones for which `is_any_depth`
-/// differs from what it says of the whole: "x.db", of "{x.db,conf/k}".
+/// "{x.db,conf/k}" is anchored as a whole, but its alternative "x.db" matches at any depth. Returns
+/// the alternatives that differ from the whole in that way.
 std::vector<std::string> alternatives_of_other_depth(std::string_view text);
 
-/// Refuses text that is no path, or that is surely not the path that its author meant. Returns a
-/// measure of the memory that its patterns will take.
+/// Throws for a malformed path, and for a sure mistake such as a space at its end. Returns an
+/// estimate of the memory that its patterns will take, for Budget::pattern_weight.
 size_t check_path_syntax(std::string_view text);
 
 /// Whether `text` has neither wildcards nor alternatives.

@@ -23,7 +23,8 @@ enum class WhenSandboxed { kRefuse, kInherit };
 /// Sizes are in bytes, and times in milliseconds.
 enum class Limit { kTimeout, kCpu, kMemory, kFileSize, kTmpSize, kOpenFiles, kProcesses };
 
-/// The others can be ignored there, count all of the user's processes, or do not exist.
+/// macOS cannot enforce the others: it ignores them, lacks them, or counts all of the user's
+/// processes.
 inline bool binds_on_macos(Limit limit) {
   return limit == Limit::kTimeout || limit == Limit::kFileSize || limit == Limit::kOpenFiles;
 }
@@ -45,19 +46,53 @@ struct Origin {
   }
 };
 
-/// A path as written. Its syntax is checked; its variables are not yet expanded.
+enum class SettingsFormat { kNpmrc, kIni, kProperties, kYaml, kJson, kXml };
+
+/// A variable that sbx sets to a path.
+struct PathVariable {
+  std::string name;
+  /// Its value, with {} for the path and $NAME for the value that it had. "" for the path alone.
+  std::string text;
+};
+
+/// A path as written, and its options, which "Entry options" in sbx-policy(5) defines. Its syntax
+/// is checked; its variables are not yet expanded.
 struct PathEntry {
   Rule rule;
   std::string text;  ///< Without the "!" of an exception.
   bool exception = false;
   bool optional = false;
-  bool create = false;
-  std::string fallback_env;  ///< A variable to point at a temp folder if an overlay is not made.
-  int origin = 0;            ///< An index into Policy::origins.
+  int origin = 0;  ///< An index into Policy::origins.
   int layer = 0;
-  bool committed = false;    ///< Of an exception: only for a file whose bytes git already has.
-  bool source_code = false;  ///< Of an exception: only for committed source files, edited or not.
-  std::string env;           ///< Of a grant of one path: a variable to set to that path.
+
+  // Of a grant.
+  bool create = false;
+  bool not_home = false;
+  std::vector<PathVariable> env;
+  std::vector<PathVariable> fallback_env;  ///< Of an overlay, or of a denied file with a format.
+
+  // Of an overlay.
+  bool cache = false;
+  bool is_private = false;
+  std::string env_file;
+  std::string registry;
+  std::vector<std::string> read_only;
+  std::map<std::string, std::string> fallback_files;  ///< The path to copy, by the copy's name.
+
+  // Of a denied file.
+  std::optional<std::vector<std::string>> keep_keys;
+  std::vector<std::string> proxy_keys;
+  std::optional<SettingsFormat> format;
+
+  // Of an exception.
+  bool committed = false;
+  bool source_code = false;
+  std::string if_contains;
+
+  /// An optional entry for a path that one of this entry's options names.
+  [[nodiscard]] PathEntry with_text(std::string path) const {
+    return {.rule = rule, .text = std::move(path), .optional = true, .origin = origin};
+  }
 };
 
 struct GrantEntry {
@@ -100,7 +135,7 @@ struct Credential {
   std::vector<PathEntry> replaced_files;
 };
 
-/// The settings that need no look at the disk, and so pass into the plan as they are.
+/// The settings that name no path, and so are copied into the plan unchanged.
 struct Options {
   std::map<Limit, Setting<std::uint64_t>> limits;
   List<int> keep_fds;
@@ -121,7 +156,7 @@ inline bool is_on(const Maybe<bool>& flag) { return flag && flag->value; }
 /// One layer, or all layers merged for one system. Lists are in the order of their layers.
 struct Policy {
   std::vector<Origin> origins;
-  std::vector<std::string> files;  ///< Each absolute spelling under which a file was named.
+  std::vector<std::string> files;  ///< Each absolute path by which a policy file was named.
   std::string description;
 
   std::vector<GrantEntry> grants;

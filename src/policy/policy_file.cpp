@@ -5,7 +5,6 @@
 
 #include "base/text.h"
 #include "paths/pattern.h"
-#include "policy/credentials.h"
 #include "policy/path_syntax.h"
 #include "policy/quantity.h"
 
@@ -18,13 +17,15 @@ template <GrantKind kKind>
 void read_grants(const Field& field, Policy& layer) {
   std::vector<std::string> options{"optional"};
   if (kKind != GrantKind::kHide) {
-    options.emplace_back("create");
-    options.emplace_back("env");
+    options.insert(options.end(), {"create", "env", "not_home"});
     if (field.value.type == Value::Type::kArray && field.value.items.empty()) {
       layer.cleared.insert(kKind);
     }
   }
-  if (kKind == GrantKind::kOverlay) options.emplace_back("fallback_env");
+  if (kKind == GrantKind::kOverlay) {
+    options.insert(options.end(), {"fallback_env", "fallback_files", "read_only", "cache",
+                                   "private", "registry", "env_file"});
+  }
   field.each([&](const Field& item) {
     layer.grants.push_back({.kind = kKind, .path = item.path(options)});
   });
@@ -37,8 +38,12 @@ void read_paths(const Field& field, Policy& layer) {
 
 template <std::vector<PathEntry> Policy::* kList>
 void read_restrictions(const Field& field, Policy& layer) {
+  std::vector<std::string> options{"optional", "committed", "source_code", "if_contains"};
+  if (kList == &Policy::deny) {
+    options.insert(options.end(), {"keep_keys", "proxy_keys", "format", "fallback_env"});
+  }
   field.each([&](const Field& item) {
-    (layer.*kList).push_back(item.path({"optional", "committed", "source_code"}));
+    for (PathEntry& entry : item.paths(options)) (layer.*kList).push_back(std::move(entry));
   });
 }
 
@@ -162,6 +167,74 @@ void read_one_path(const Field& field, Policy& layer) {
 
 void read_profile(const Field& field, Policy& layer) {
   layer.options.profile = field.setting(field.string());
+}
+
+HostPattern parse_credential_host(const std::string& text) {
+  constexpr int kBitsOfOneAddress = 128;
+  HostPattern host = parse_host_pattern(text);
+  if (host.kind == HostPattern::Kind::kRange && host.range_bits != kBitsOfOneAddress) {
+    throw Error("a credential cannot go to a whole range", "list each name or address");
+  }
+  return host;
+}
+
+PathEntry read_source_file(const Field& field) {
+  PathEntry file = field.path();
+  if (!names_one_path(file.text)) {
+    throw Error("a credential comes from one file, and " + quote(file.text) + " is a pattern",
+                "name the file");
+  }
+  return file;
+}
+
+/// A message quotes the line at its position. This one has no line, which might hold the secret.
+Position without_text(const Position& position) {
+  return {.source = std::make_shared<Source>(Source{.name = file_and_line(position)})};
+}
+
+Credential read_credential(const Field& table) {
+  const std::string& name = table.value.key;
+  check_variable_name(name);
+  if (table.value.type != Value::Type::kTable) {
+    throw Error("credentials." + name + " is a table, and a policy never holds the value",
+                "write [credentials." + name + R"(], and hosts = ["…"] below it)",
+                without_text(table.value.position));
+  }
+  Credential credential{
+      .name = name,
+      .rule = {.position = table.value.key_position, .key = "credentials", .entry = name}};
+  bool lists_hosts = false;
+  for (const Value& member : table.value.items) {
+    Field field = table.member(member);
+    field.key = "credentials." + name + "." + member.key;
+    if (member.key == "hosts") {
+      lists_hosts = member.type != Value::Type::kArray || !member.items.empty();
+      field.each([&](const Field& item) {
+        credential.hosts.push_back(item.setting(parse_credential_host(item.string())));
+      });
+    } else if (member.key == "file") {
+      credential.file = read_source_file(field);
+    } else if (member.key == "optional") {
+      credential.optional = field.boolean();
+    } else {
+      const Error unknown = unknown_key(member, {"hosts", "file", "optional"});
+      throw Error(unknown.message, unknown.hint, without_text(unknown.position));
+    }
+  }
+  if (!lists_hosts) {
+    throw Error("the credential " + quote(name) + " lists no host",
+                R"(add hosts = ["…"]: the value is sent there, and nowhere else)",
+                table.value.key_position);
+  }
+  return credential;
+}
+
+/// The table `credentials` has a member for each variable.
+void read_credentials(const Field& table, Policy& layer) {
+  for (const Value& member : table.value.items) {
+    table.count_and(member,
+                    [&](const Field& item) { layer.credentials.push_back(read_credential(item)); });
+  }
 }
 
 /// One key of the format, and how its value enters a layer.

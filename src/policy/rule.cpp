@@ -33,8 +33,6 @@ const char* key_for(Rule::Kind kind) {
       return "sbx's output";
     case Rule::Kind::kCredential:
       return "credential";
-    case Rule::Kind::kToolchain:
-      return "toolchain settings";
     case Rule::Kind::kWritten:
     case Rule::Kind::kBuiltin:
       break;

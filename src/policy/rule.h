@@ -6,7 +6,7 @@
 
 namespace sbx {
 
-/// What a person wrote, and where: the answer to "why?".
+/// One entry of a policy, and where it was written. Messages quote it as the cause of a verdict.
 struct Rule {
   /// Who wrote it. For a rule of sbx's own, that is what it protects.
   enum class Kind {
@@ -25,7 +25,6 @@ struct Rule {
     kTrust,
     kOutput,
     kCredential,
-    kToolchain,
   };
 
   Position position;
@@ -33,7 +32,8 @@ struct Rule {
   std::string entry;  ///< As written, such as "!*.pem".
   Kind kind = Kind::kWritten;
 
-  /// By a person, in a file or a flag.
+  /// By a person, in a file or a flag. Only messages may depend on this: a copy of a built-in must
+  /// give the same sandbox as the built-in.
   [[nodiscard]] bool is_written() const { return kind == Kind::kWritten; }
   [[nodiscard]] bool is_own() const { return kind != Kind::kWritten && kind != Kind::kBuiltin; }
 };

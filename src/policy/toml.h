@@ -12,8 +12,8 @@
 #undef NDEBUG
 #define TOML_ENABLE_FORMATTERS 0
 
-// Its test for white space reaches "unreachable" on letters such as é. All that the header with
-// that test holds are predicates, whose answer there is false.
+// Its test for white space reaches TOML_UNREACHABLE on letters such as é. That header holds only
+// predicates, for which the right answer there is false, so the macro is made to return false.
 #include <cstddef>
 #include <cstdint>
 #if __has_include(<toml++/impl/preprocessor.hpp>)

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "plan/network.h"
-#include "plan/toolchains.h"
 #include "policy/catalog.h"
 #include "policy/load.h"
 #include "report/advice.h"
@@ -32,7 +31,10 @@ AddOn read_add_on(const NamedAddOn& named, const Plan& plan) {
     if (in_default.contains(entry.origin)) return;
     ignored.attempt({}, [&] {
       for (const Pattern& pattern : expand(plan.anchors, policy, entry, Effect::kGives).patterns) {
-        if (pattern.tail.empty()) paths.insert(disk.resolve(pattern.base).path);
+        const RealPath path = disk.resolve(pattern.base).path;
+        // The planner never grants home for such an entry.
+        const bool is_refused = (entry.cache || entry.not_home) && plan.anchors.contains_home(path);
+        if (pattern.tail.empty() && !is_refused) paths.insert(path);
       }
     });
   };
@@ -46,12 +48,7 @@ AddOn read_add_on(const NamedAddOn& named, const Plan& plan) {
   for (const PathEntry& entry : policy.sockets) add(entry, add_on.sockets);
   for (const PathEntry& entry : policy.deny) {
     if (entry.exception) add(entry, add_on.excepted);
-  }
-  const auto own = std::ranges::find(policy.origins, name, &Origin::builtin);
-  if (own == policy.origins.end()) return add_on;  // A file of the user's has taken its name.
-  const int origin = static_cast<int>(own - policy.origins.begin());
-  for (const std::string& text : settings_copied_by(name)) {
-    add({.text = text, .optional = true, .origin = origin}, add_on.excepted);
+    if (entry.format) add(entry, add_on.copied);
   }
   return add_on;
 }
@@ -79,12 +76,17 @@ bool add_on_allows(const AddOn& add_on, const Plan& plan, const Refusal& refusal
   if (refusal.kind == Refusal::Kind::kSocket) return any_covers(add_on.sockets, refusal.target);
   if (!refusal.is_about_file()) return false;
   if (const Restriction* restriction = restriction_behind(plan, refusal)) {
-    return refusal.reads() && restriction->rule.kind == Rule::Kind::kBuiltin &&
+    if (!refusal.reads()) return false;
+    if (restriction->allows_copy && any_covers(add_on.copied, refusal.target)) return true;
+    // An add-on's exception cancels only the entries of the built-ins that it extends.
+    return restriction->rule.kind == Rule::Kind::kBuiltin &&
            any_covers(add_on.excepted, refusal.target);
   }
   // If the policy keeps part of the project closed, opening the whole work tree is no answer.
   if (is_within(refusal.target, plan.anchors.project)) return false;
-  if (refusal.reads()) return any_covers(add_on.readable, refusal.target);
+  if (refusal.reads()) {
+    return any_covers(add_on.readable, refusal.target) || any_covers(add_on.copied, refusal.target);
+  }
   return any_covers(add_on.writable, refusal.target) || makes_ancestor_of_cache(add_on, refusal);
 }
 

@@ -16,7 +16,8 @@ struct AddOn {
   PathSet readable;
   PathSet writable;
   PathSet sockets;
-  PathSet excepted;  ///< From the built-ins' restrictions, or shown without their tokens.
+  PathSet excepted;  ///< From the built-ins' restrictions.
+  PathSet copied;    ///< Shown without their tokens.
   NetworkPolicy network;
 };
 

@@ -1,6 +1,7 @@
 #include "report/answers.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/json.h"
 #include "base/text.h"
@@ -108,8 +109,17 @@ Explanation explain_path(const Plan& plan, const std::string& given, const Style
     text += detail_line("later", "it is missing now; once it exists, " + reason_for(later) +
                                      " applies from the next run");
   }
-  if (plan.replaced_files.contains(file.path)) {
+  json::value left_out;
+  if (const auto copy = plan.left_out_keys.find(file.path); copy != plan.left_out_keys.end()) {
+    const std::vector<std::string> keys(copy->second.begin(), copy->second.end());
+    left_out = json_array(keys, std::identity());
     text += detail_line("instead", "the command reads a copy that sbx makes, with no token in it");
+    if (!keys.empty()) {
+      text += detail_line("left out", join(keys, ", "));
+      text +=
+          detail_line("to keep", "[filesystem] deny = [{ path = " + path_entry(plan, file.path) +
+                                     R"(, keep_keys = ["KEY"] }])");
+    }
   }
   if (!reach.read) {
     const Refusal read{.kind = Refusal::Kind::kRead, .target = file.path};
@@ -127,6 +137,7 @@ Explanation explain_path(const Plan& plan, const std::string& given, const Style
           .fields = json::object({{"path", spelled.str()},
                                   {"read", reach.read},
                                   {"write", reach.write},
+                                  {"left_out", left_out},
                                   {"rule", rule_json(verdict.rule())}})};
 }
 

@@ -51,4 +51,8 @@ boost::json::value rule_json(const Rule* rule);
 /// An array of {"file", "line", "column", "message", "fix"}.
 boost::json::value problems_json(const std::vector<Error>& problems);
 
+/// `problems` as a person wants to read them: one cause is told once, with a count of its other
+/// positions, and a long list ends with how many are left.
+std::vector<Error> condensed(const std::vector<Error>& problems);
+
 }  // namespace sbx

@@ -6,8 +6,8 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "plan/network.h"
-#include "policy/condense.h"
 #include "report/access_tree.h"
+#include "report/output.h"
 #include "report/policy_rules.h"
 #include "report/shown_variables.h"
 
@@ -68,6 +68,23 @@ TextLines spared_paths(const Plan& plan) {
     for (const Pattern& pattern : restriction.patterns) paths.insert(pattern.base);
   }
   return {paths.begin(), paths.end()};
+}
+
+TextLines copy_lines_of(const Plan& plan) {
+  TextLines lines;
+  for (const auto& [file, keys] : plan.left_out_keys) {
+    lines.push_back(
+        file.str() + ": " +
+        (keys.empty() ? "with every key" : "without " + join({keys.begin(), keys.end()}, ", ")));
+  }
+  return lines;
+}
+
+json::array copies_json(const Plan& plan) {
+  return json_array(plan.left_out_keys, [](const auto& copy) {
+    return json::object(
+        {{"path", copy.first.str()}, {"left_out", json_array(copy.second, std::identity())}});
+  });
 }
 
 TextLines network_lines_of(const Policy& policy, const Plan& plan) {
@@ -175,6 +192,7 @@ std::string Overview::to_text(const Style& style) const {
   text += access_tree_text(plan, style);
   if_any("Entries", rule_lines(path_rules(policy)));
   if_any("Spared, since git has them", spared_paths(plan));
+  if_any("Shown as copies", copy_lines_of(plan));
   if (plan.store.kept_folder) {
     section("Kept in", plan.store.kept_folder->str() + " (`sbx clean` removes it)", {});
   }
@@ -200,6 +218,7 @@ json::value Overview::to_json() const {
                        {"paths", access_tree_json(plan)},
                        {"entries", rules_json(path_rules(policy))},
                        {"spared", strings_json(spared_paths(plan))},
+                       {"copies", copies_json(plan)},
                        {"watch", watch_word(plan)},
                        {"network", network},
                        {"credentials", credentials_json(policy, plan)},

@@ -1,16 +1,34 @@
 #include "report/policy_rules.h"
 
+#include "base/text.h"
+
 namespace sbx {
 namespace {
 
 void list_entry(ListedRules& rules, const PathEntry& entry) {
   ListedRule listed{.rule = &entry.rule};
-  if (entry.optional) listed.options.emplace_back("optional");
-  if (entry.create) listed.options.emplace_back("create");
-  if (entry.committed) listed.options.emplace_back("committed");
-  if (entry.source_code) listed.options.emplace_back("source_code");
-  if (!entry.env.empty()) listed.options.push_back("env " + entry.env);
-  if (!entry.fallback_env.empty()) listed.options.push_back("fallback_env " + entry.fallback_env);
+  const auto add_switch = [&](const char* name, bool is_on) {
+    if (is_on) listed.options.emplace_back(name);
+  };
+  const auto add_value = [&](const std::string& name, const std::string& value) {
+    if (!value.empty()) listed.options.push_back(name + " " + value);
+  };
+  add_switch("optional", entry.optional && !entry.cache);
+  add_switch("create", entry.create);
+  add_switch("not_home", entry.not_home);
+  add_switch("cache", entry.cache);
+  add_switch("private", entry.is_private);
+  add_switch("committed", entry.committed);
+  add_switch("source_code", entry.source_code);
+  add_value("if_contains", entry.if_contains);
+  for (const PathVariable& variable : entry.env) add_value("env", variable.name);
+  for (const PathVariable& variable : entry.fallback_env) add_value("fallback_env", variable.name);
+  for (const auto& [name, path] : entry.fallback_files) add_value("fallback_files", name);
+  add_value("env_file", entry.env_file);
+  add_value("registry", entry.registry);
+  add_value("read_only", join(entry.read_only, " "));
+  if (entry.keep_keys) add_value("keep_keys", counted(entry.keep_keys->size(), "pattern"));
+  add_value("proxy_keys", join(entry.proxy_keys, " "));
   rules.push_back(std::move(listed));
 }
 

@@ -9,7 +9,7 @@
 #include "macos/sbpl.h"
 #include "paths/path.h"
 #include "paths/pattern_set.h"
-#include "policy/merge.h"
+#include "policy/load.h"
 #include "policy/path_syntax.h"
 #include "policy/policy_file.h"
 

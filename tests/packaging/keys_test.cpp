@@ -64,6 +64,21 @@ std::map<std::string, KeySample> key_samples() {
     samples[option] =
         with_option("filesystem.deny = ['*.c', { path = '!data/'", option + " = true");
   }
+  samples["if_contains"] =
+      with_option("filesystem.deny = ['data', { path = '!data'", "if_contains = 'b'");
+  const std::string overlay = "filesystem.overlay = [{ path = 'data', fallback_env = 'DATA'";
+  for (const std::string option :
+       {"not_home = true", "cache = true", "read_only = 'bin'", "fallback_files.a = '~/key'"}) {
+    samples[option.substr(0, option.find_first_of(" ."))] = with_option(overlay, option);
+  }
+  for (const std::string option : {"private = true", "registry = 'a.test'", "env_file = '~/key'"}) {
+    samples[option.substr(0, option.find(' '))] = with_option(overlay + ", cache = true", option);
+  }
+  const std::string denied = "filesystem.deny = [{ path = '~/key'";
+  samples["keep_keys"] = with_option(denied, "keep_keys = []");
+  samples["format"] = with_option(denied + ", keep_keys = []", "format = 'ini'");
+  samples["proxy_keys"] =
+      with_option(denied + ", keep_keys = [], format = 'ini'", "proxy_keys = 'a'");
   return samples;
 }
 

@@ -68,9 +68,7 @@ TEST_CASE("the schema and the parser agree on the types that each key takes") {
   Words policies;
   for (const std::string& key : policy_keys()) {
     // An entry's options need a path beside them, and root cannot limit its processes.
-    if (!matches(key, "\\.(path|optional|create|fallback_env|committed|source_code)$").empty())
-      continue;
-    if (!matches(key, "(filesystem\\.\\w+\\.env)$").empty()) continue;
+    if (!matches(key, R"((\.(path|optional)|filesystem\.\w+\.\w+)$)").empty()) continue;
     if (key.ends_with("limits.processes") && is_root()) continue;
     for (const char* value : {"true", "1", "1.5", "[]", "[true]", "[1]", "[[]]", "{ zzz = [] }"}) {
       policies.push_back(key + " = " + value);
@@ -104,6 +102,15 @@ TEST_CASE("the schema and the parser accept the same policies") {
       "= true }]",
       "credentials.KEY = { hosts = ['a.test', '*.b.test:8443'], optional = true }",
       "linux.credentials.KEY = { hosts = 'a.test', file = '~/key', optional = true }",
+      "add_on = true\ntoolchain = { project_files = ['*.zig'], programs = 'zig', network = 'a' }",
+      "filesystem.read = [{ path = 'data', not_home = true, env = ['A', 'B=--data={} $B'] }]",
+      "filesystem.overlay = [{ path = 'c', cache = true, private = true, registry = 'a.test' }]",
+      "filesystem.overlay = [{ path = '$C', cache = true, env_file = '~/env', read_only = 'bin' }]",
+      "filesystem.overlay = [{ path = 'data', fallback_env = 'A', fallback_files = { a = '~/a' } "
+      "}]",
+      "filesystem.deny = [{ path = ['~/a', '~/b'], keep_keys = [] }]",
+      "filesystem.deny = [{ path = '~/a', format = 'ini', keep_keys = 'a', proxy_keys = ['b'] }]",
+      "filesystem.deny = ['a', { path = '!a', if_contains = 'b' }]",
       "run.when_sandboxed = 'inherit'",
       "network.mode = 'none'",
       "network.mode = 'allowlist'",
@@ -142,6 +149,11 @@ TEST_CASE("the schema and the parser refuse the same policies") {
       "filesystem.hide = [{ path = 'data', env = 'DATA' }]",
       "filesystem.read = [{ path = 'data', env = 'A=B' }]",
       "filesystem.deny = [{ path = 'data', committed = true }]",
+      "filesystem.deny = [{ path = '~/a', format = 'ini' }]",
+      "filesystem.deny = [{ path = '~/a', format = 'toml', keep_keys = 'a' }]",
+      "filesystem.deny = [{ path = '!~/a', keep_keys = 'a' }]",
+      "filesystem.deny_write = [{ path = '~/a', keep_keys = 'a' }]",
+      "filesystem.read = [{ path = 'data', cache = true }]",
       "credentials.KEY = 'value'",
       "credentials.KEY = { optional = true }",
       "credentials.KEY = { hosts = [] }",

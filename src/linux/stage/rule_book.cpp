@@ -30,8 +30,8 @@ RuleBook write_rule_book(const Plan& plan) {
   }
   for (const Restriction& restriction : plan.access.restrictions()) {
     // Every field is named, so that a new one fails the build here.
-    const auto& [kind, rule, origin, any_depth, exception, scope, only_entry, continues_entry,
-                 patterns] = restriction;
+    const auto& [kind, rule, origin, any_depth, exception, allows_copy, scope, only_entry,
+                 continues_entry, patterns] = restriction;
     RuleBook::RestrictionEntry entry{.kind = kind,
                                      .origin = origin,
                                      .any_depth = any_depth,

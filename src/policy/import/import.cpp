@@ -5,10 +5,10 @@
 #include "base/text.h"
 #include "paths/path.h"
 #include "paths/pattern.h"
+#include "policy/document.h"
 #include "policy/field.h"
 #include "policy/import/settings.h"
 #include "policy/path_syntax.h"
-#include "policy/toml_text.h"
 
 namespace sbx {
 namespace {

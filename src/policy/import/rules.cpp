@@ -9,9 +9,9 @@
 #include "paths/path.h"
 #include "paths/pattern.h"
 #include "paths/resolver.h"
+#include "policy/document.h"
 #include "policy/path_syntax.h"
 #include "policy/quantity.h"
-#include "policy/toml_text.h"
 
 namespace sbx {
 namespace {

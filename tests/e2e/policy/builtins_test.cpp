@@ -103,8 +103,10 @@ TEST_CASE_METHOD(World, "an add-on's cache is writable wherever a variable has p
     const std::string found = must(preset + " sbx run -p " + base + " -p " + add_on +
                                    " -- sh -uc 'cd \"" + variable + "\" && touch new && ls'");
     CHECK_THAT(found, has("new"));
-    const bool stays_hidden = base == "strict" && variable.ends_with("pre-commit}");
-    if (bwrap_has("--overlay-src")) CHECK((found == "new\n") == stays_hidden);
+    // ~/c/uv has the name of neither npm's cache nor go's.
+    const bool is_unknown = preset.starts_with("NPM_CONFIG_CACHE") || preset.starts_with("GOPATH");
+    const bool stays_hidden = base == "strict" && (is_unknown || variable.ends_with("pre-commit}"));
+    if (bwrap_has("--overlay-src")) CHECK((found.find("old") == std::string::npos) == stays_hidden);
   }
   CHECK(must("find ~/c -name new").empty());
 }

@@ -15,13 +15,14 @@ URL = "http://registry.test"
 FILES: dict[str, bytes] = {}
 
 
-def tarball(members: dict[str, str]) -> bytes:
+def tarball(members: dict[str, str | bytes]) -> bytes:
     data = io.BytesIO()
     with tarfile.open(fileobj=data, mode="w", format=tarfile.USTAR_FORMAT) as archive:
         for name, text in members.items():
+            content = text.encode() if isinstance(text, str) else text
             member = tarfile.TarInfo(name)
-            member.size = len(text)
-            archive.addfile(member, io.BytesIO(text.encode()))
+            member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
     return gzip.compress(data.getvalue(), mtime=0)
 
 
@@ -93,10 +94,52 @@ def add_wheel() -> None:
     name = "dep-1-py3-none-any.whl"
     FILES["/pypi/dep/"] = f'<!DOCTYPE html><a href="/pypi/{name}">{name}</a>'.encode()
     FILES["/pypi/" + name] = zipped({
-        "dep.py": "print('dep works')",
+        "dep.py": "print('dep works')\ndef main(): pass",
+        "dep-1.dist-info/entry_points.txt": "[console_scripts]\ndep = dep:main\n",
         "dep-1.dist-info/METADATA": "Metadata-Version: 2.1\nName: dep\nVersion: 1\n",
         "dep-1.dist-info/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
         "dep-1.dist-info/RECORD": "",
+    })
+
+
+def add_gem() -> None:
+    metadata = """--- !ruby/object:Gem::Specification
+name: dep
+version: !ruby/object:Gem::Version {version: 1.0.0}
+platform: ruby
+authors: [test]
+date: 2020-01-01 00:00:00 Z
+dependencies: []
+files: [lib/dep.rb]
+require_paths: [lib]
+specification_version: 4
+summary: dep
+"""
+    data = gzip.decompress(tarball({
+        "metadata.gz": gzip.compress(metadata.encode(), mtime=0),
+        "data.tar.gz": tarball({"lib/dep.rb": "puts 'dep works'"}),
+    }))
+    info = f"---\n1.0.0 |checksum:{hashlib.sha256(data).hexdigest()}\n".encode()
+    FILES["/gems/gems/dep-1.0.0.gem"] = data
+    FILES["/gems/info/dep"] = info
+    FILES["/gems/versions"] = f"---\ndep 1.0.0 {hashlib.md5(info).hexdigest()}\n".encode()
+
+
+def add_composer_package() -> None:
+    FILES["/composer/dep.tar"] = gzip.decompress(tarball({"dep.php": "dep works"}))
+    dist = {"type": "tar", "url": URL + "/composer/dep.tar"}
+    package = {"name": "test/dep", "version": "1.0.0", "dist": dist}
+    index = {"packages": {"test/dep": {"1.0.0": package}}}
+    FILES["/composer/packages.json"] = json.dumps(index).encode()
+
+
+def add_nuget_package() -> None:
+    resource = {"@id": URL + "/nuget/", "@type": "PackageBaseAddress/3.0.0"}
+    FILES["/nuget/index.json"] = json.dumps({"version": "3.0.0", "resources": [resource]}).encode()
+    FILES["/nuget/dep/index.json"] = b'{"versions": ["1.0.0"]}'
+    FILES["/nuget/dep/1.0.0/dep.1.0.0.nupkg"] = zipped({
+        "dep.nuspec": "<package><metadata><id>dep</id><version>1.0.0</version></metadata></package>",
+        "says": "dep works",
     })
 
 
@@ -115,4 +158,7 @@ add_crate()
 add_go_module()
 add_maven_parent()
 add_wheel()
+add_gem()
+add_composer_package()
+add_nuget_package()
 serve_and_run(Registry, ["registry.test"], 80)

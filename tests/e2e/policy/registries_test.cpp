@@ -233,9 +233,89 @@ TEST_CASE_METHOD(Registry, "npm and go write the cache that a variable has moved
   check_moved_cache("GOPATH=~/cache:~/other", "go", "go mod download dep.test/dep@v1.0.0");
 }
 
-// uv is a download, as the agents are.
-TEST_CASE_METHOD(Registry, "uv writes the cache that a variable has moved", "[.agents]") {
+TEST_CASE_METHOD(Registry, "uv writes the cache that a variable has moved", "[toolchain]") {
+  SKIP_UNLESS(has_tool("uv"), "uv is not installed");
   const std::string install = "uv pip install -t out -i http://registry.test/pypi dep";
   check_moved_cache("UV_CACHE_DIR=~/cache", "python", install);
   check_moved_cache("XDG_CACHE_HOME=~/cache", "python", install);
+}
+
+TEST_CASE_METHOD(Registry, "uvx runs a tool", "[toolchain]") {
+  SKIP_UNLESS(has_tool("uvx"), "uv is not installed");
+  const std::string base = GENERATE("default", "strict");
+  const std::string script = "uvx --default-index http://registry.test/pypi dep";
+  if (GENERATE(false, true)) outside(script);
+  const std::string before = home_contents();
+  CHECK_THAT(online("-p " + base + " -p python", script), has("dep works"));
+  CHECK(home_contents() == before);
+}
+
+TEST_CASE_METHOD(Registry,
+                 "Bundler keeps the user's mirror and its downloads, and not the password",
+                 "[toolchain]") {
+  SKIP_UNLESS(has_tool("bundle"), "bundler is not installed");
+  choose_overlays();
+  const std::string words =
+      GENERATE("-p ruby --keep-overlays", "-p strict -p ruby --keep-overlays");
+  must(
+      "bundle config set --global mirror.https://rubygems.org http://registry.test/gems; "
+      "bundle config set --global registry.test me:" +
+      kSecret);
+  write("~/.gemrc", ":sources:\n- http://me:" + kSecret + "@registry.test/gems\n");
+  write("Gemfile", "source 'https://rubygems.org'\ngem 'dep'\n");
+  const std::string before = home_contents();
+  CHECK_THAT(
+      online(words,
+             "bundle install && gem sources && cat $BUNDLE_USER_HOME/config ~/.bundle/config"),
+      has("http://registry.test/gems\n") && !has(kSecret) && !has("not writable"));
+  CHECK_THAT(take_requests(), has("dep-1.0.0.gem") && !has("Authorization"));
+  CHECK_THAT(offline(words, "bundle exec ruby -r dep -e ''"), has("dep works"));
+  CHECK(home_contents() == before);
+}
+
+TEST_CASE_METHOD(Registry, "Composer keeps the user's repository and its downloads, and no token",
+                 "[toolchain]") {
+  SKIP_UNLESS(has_tool("composer"), "composer is not installed");
+  choose_overlays();
+  const std::string words = std::string(GENERATE("", "-p strict")) +
+                            " -p php --keep-overlays --env COMPOSER_ALLOW_SUPERUSER=1";
+  write("~/.config/composer/config.json",
+        R"({"config": {"secure-http": false, "bearer": {"registry.test": ")" + kSecret + R"("}},
+    "repositories": [{"type": "composer", "url": "http://registry.test/composer"}, {"packagist.org": false}]})");
+  write("~/.config/composer/auth.json", R"({"bearer": {"registry.test": ")" + kSecret + R"("}})");
+  write("composer.json", R"({"require": {"test/dep": "1.0.0"}})");
+  const std::string before = home_contents();
+  CHECK_THAT(
+      online(
+          words,
+          "composer -n install && cat ~/.config/composer/config.json ~/.config/composer/auth.json"),
+      !has(kSecret));
+  CHECK_THAT(take_requests(), has("dep.tar") && !has(kSecret));
+  CHECK_THAT(offline(words, "rm -r vendor && composer -n install && php vendor/test/dep/dep.php"),
+             has("dep works"));
+  CHECK(home_contents() == before);
+}
+
+TEST_CASE_METHOD(Registry, "dotnet keeps the user's source and its downloads, and not the password",
+                 "[toolchain]") {
+  SKIP_UNLESS(has_tool("dotnet"), "dotnet is not installed");
+  environment["DOTNET_CLI_TELEMETRY_OPTOUT"] = "1";
+  write("~/.nuget/NuGet/NuGet.Config",
+        R"(<configuration><packageSources><clear/>
+    <add key="mine" value="http://registry.test/nuget/index.json" allowInsecureConnections="true"/></packageSources>
+    <packageSourceCredentials><mine><add key="Username" value="me"/><add key="ClearTextPassword" value=")" +
+            kSecret + R"("/></mine></packageSourceCredentials></configuration>)");
+  write("app.csproj",
+        R"(<Project Sdk="Microsoft.NET.Sdk"><PropertyGroup><OutputType>Exe</OutputType>
+    <TargetFramework>net$(BundledNETCoreAppTargetFrameworkVersion)</TargetFramework><UseAppHost>false</UseAppHost></PropertyGroup>
+    <ItemGroup><PackageReference Include="dep" Version="1.0.0"/></ItemGroup></Project>)");
+  write("main.cs", "System.Console.WriteLine(\"built\");");
+  const std::string before = home_contents();
+  const std::string show = " && cat ~/.nuget/NuGet/NuGet.Config $NUGET_PACKAGES/dep/1.0.0/says";
+  CHECK_THAT(online("-p dotnet", "dotnet restore" + show), has("dep works") && !has(kSecret));
+  CHECK_THAT(take_requests(), has("dep.1.0.0.nupkg") && !has(kSecret));
+  const std::string words = "-p strict -p dotnet --keep-overlays";
+  CHECK_THAT(online(words, "dotnet restore" + show), has("dep works") && !has(kSecret));
+  CHECK_THAT(offline(words, "dotnet run"), has("built"));
+  CHECK(home_contents() == before);
 }

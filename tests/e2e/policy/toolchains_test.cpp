@@ -1,6 +1,6 @@
 #include <cstdlib>
 
-#include "e2e/common.h"
+#include "e2e/store/stored.h"
 
 namespace {
 
@@ -76,4 +76,59 @@ TEST_CASE_METHOD(Build, "cpp builds through ccache", "[toolchain]") {
   use("cpp");
   write("main.cpp", "#include <cstdio>\nint main() { std::printf(\"built %d\", N); }");
   check_builds("ccache c++ -DN=${N:-1} -c main.cpp && c++ main.o && ./a.out", "built");
+}
+
+TEST_CASE_METHOD(Build, "python uses a virtual environment named .env", "[toolchain]") {
+  SKIP_UNLESS(shell("python3 -c 'import ensurepip'").status == 0, "python3-venv is not installed");
+  flags = {"-p", "python"};
+  CHECK(allows("python3 -m venv --without-pip .env"));
+  CHECK(output(*this, ". .env/bin/activate; python -c 'import sys; print(sys.prefix)'") ==
+        path(".env").string() + "\n");
+}
+
+TEST_CASE_METHOD(Build, "pip obeys its switches in the copy of pip.conf", "[toolchain]") {
+  SKIP_UNLESS(shell("python3 -c 'import pip'").status == 0, "pip is not installed");
+  use("python");
+  write("~/.config/pip/pip.conf",
+        "[global]\nrequire-hashes = yes\nno-index = True\nmine = " + kSecret);
+  CHECK(output(*this, "python3 -m pip config list | grep -e hashes -e no-index -e mine") ==
+        "global.no-index='True'\nglobal.require-hashes='yes'\n");
+}
+
+TEST_CASE_METHOD(Build, "npm obeys a long timeout in the copy of .npmrc", "[toolchain]") {
+  SKIP_UNLESS(installed("npm"), "npm is not installed");
+  use("node");
+  write("~/.npmrc", "fetch-timeout=1200000\n");
+  CHECK(output(*this, "npm config get fetch-timeout") == "1200000\n");
+}
+
+TEST_CASE_METHOD(Build, "cargo install and go install fail, and name the folder", "[toolchain]") {
+  const auto [add_on, tool, script, folder_in_home] =
+      GENERATE(table<std::string, std::string, std::string, std::string>({
+          {"rust", "cargo", "cargo install --offline --debug --path .", "~/.cargo"},
+          {"go", "go", "go install .", "~/go"},
+      }));
+  SKIP_UNLESS(installed(tool), tool + " is not installed");
+  write("Cargo.toml", "[package]\nname = 'app'\nversion = '1.0.0'\n");
+  write("src/main.rs", "fn main() {}");
+  write("go.mod", "module app\ngo 1.18\n");
+  write("main.go", "package main\nfunc main() {}\n");
+  const auto check_fails = [&, &script = script](const std::string& where) {
+    const Result result = inside(script);
+    CHECK(result.status != 0);
+    CHECK_THAT(result.err, has(where));
+  };
+  const std::string bin = path(folder_in_home + "/bin");
+  flags = {"-p", add_on, "--keep-overlays"};
+  check_fails("/bin");
+  flags = {"-p", add_on};
+  check_fails("/bin");
+  folder(folder_in_home);
+  SKIP_WITHOUT_OVERLAYS();
+  check_fails(bin);
+  folder(folder_in_home + "/bin");
+  check_fails(bin);
+  flags.insert(flags.end(), {"--write", bin});
+  CHECK(allows(script));
+  CHECK(exists(folder_in_home + "/bin/app"));
 }

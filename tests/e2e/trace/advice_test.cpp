@@ -106,6 +106,7 @@ TEST_CASE_METHOD(Advised,
 }
 
 TEST_CASE_METHOD(Advised, "trace gives one exception for a virtualenv named .env") {
+  policy("extends = ['default']\nfilesystem.deny = ['.env']");  // `default` alone spares it.
   write(".env/pyvenv.cfg", "");
   write(".env/lib/a.py", "");
   write(".env/lib/b.py", "");

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <functional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policy/policy.h"
+
+// A package manager keeps its registry and its token in one file. This makes a copy of such a file
+// that the command may read. The copy is written anew from the keys that the policy lists, so a
+// token in a comment, or under a key that nobody thought of, is never in it.
+namespace sbx {
+
+struct SettingsCopy {
+  std::string text;
+  std::set<std::string> left_out;   ///< The keys that the file has and the copy lacks.
+  std::set<std::string> variables;  ///< Those that a value in the copy names, as ${NAME}.
+};
+
+/// Whether the command will have the variable.
+using HasVariable = std::function<bool(const std::string& name)>;
+
+/// `patterns` are as in `keep_keys` of sbx-policy(5). A listed key is always in the copy, with no
+/// login or query in its URLs. Throws if `text` is not in that format.
+SettingsCopy copy_settings(SettingsFormat format, std::string_view text,
+                           const std::vector<std::string>& patterns,
+                           const HasVariable& has_variable);
+
+}  // namespace sbx
