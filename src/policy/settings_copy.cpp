@@ -84,7 +84,7 @@ class KeyFilter {
       copy.left_out.insert(without_logins(key) + (words.empty() ? "" : " (in part)"));
     }
     if (words.empty()) return std::nullopt;
-    const std::string kept = without_logins(join(words, " "));
+    std::string kept = without_logins(join(words, " "));
     for (size_t start = kept.find("${"); start != kNotFound; start = kept.find("${", start + 2)) {
       copy.variables.insert(kept.substr(start + 2, kept.find_first_of("}:-?", start) - start - 2));
     }

@@ -67,5 +67,5 @@ void Cookbook::make_test_runs(const std::string& script) const {
 }
 
 std::string Cookbook::cook(const std::string& script) const {
-  return beside("../cookbook/mock_hosts.py", script);
+  return beside("../docs/mock_hosts.py", script);
 }

@@ -34,7 +34,7 @@ until [ -S /run/postgresql/.s.PGSQL.5432 ]; do kill -0 $!; sleep 0.05; done
 }  // namespace
 
 TEST_CASE_METHOD(World, "each recipe of the cookbook has a test") {
-  const std::string tests = must("cat '" + source_file("tests/e2e/cookbook").string() + "'/*.cpp");
+  const std::string tests = must("cat '" + source_file("tests/e2e/docs").string() + "'/*.cpp");
   CHECK_FALSE(recipe_titles().empty());
   for (const std::string& title : recipe_titles()) {
     CAPTURE(title);
