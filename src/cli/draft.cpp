@@ -6,7 +6,7 @@
 #include <filesystem>
 
 #include "base/files.h"
-#include "base/namespaces.h"
+#include "base/process.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/draft_run.h"

@@ -8,12 +8,13 @@
 #include "base/text.h"
 #include "cli/draft_run.h"
 #include "cli/project_policy.h"
-#include "linux/bwrap/translator.h"
+#include "linux/bwrap/arguments.h"
 #include "macos/backend.h"
 #include "plan/network.h"
 #include "plan/store_location.h"
 #include "plan/store_overlays.h"
 #include "report/output.h"
+#include "store/store.h"
 
 namespace sbx::cli {
 namespace {
@@ -40,6 +41,33 @@ std::string project_of(const Arguments& arguments, const StoreRequest& stored) {
   return arguments.has("project") ? arguments.value("project") : stored.trusted_project;
 }
 
+/// `doctor` leaves nothing behind, and its command, sbx with one option, reads nothing in the
+/// store.
+bool is_doctors_launch(const PlanRequest& request) {
+  return request.words.size() == 2 && request.words[0] == own_executable();
+}
+
+/// Tries a few times if the tree changes meanwhile.
+void plan_until_settled(Resolution& result, const PlanRequest& request) {
+  constexpr int kMostPlans = 20;
+  Diagnostics& diagnostics = result.diagnostics;
+  const Diagnostics before_planning = diagnostics;
+  for (int plans = 0; plans < kMostPlans; ++plans) {
+    diagnostics = before_planning;
+    result.plan.reset();
+    diagnostics.attempt({}, [&] {
+      Plan plan = make_plan(result.policy, request, diagnostics);
+      const bool launches = request.purpose != Purpose::kInspect;
+      if (launches) add_certificates(plan);
+      result.plan = std::make_unique<const Plan>(std::move(plan));
+      std::optional<Error> change =
+          launches ? result.backend->change_since(*result.plan) : std::nullopt;
+      if (change) diagnostics.errors.emplace_back(std::move(*change)).tree_changed = true;
+    });
+    if (std::ranges::none_of(diagnostics.errors, &Error::tree_changed)) return;
+  }
+}
+
 }  // namespace
 
 System target_system(const Arguments& arguments) {
@@ -49,17 +77,6 @@ System target_system(const Arguments& arguments) {
     throw usage_error("--target cannot be " + quote(target), "write linux or macos");
   }
   return target == "linux" ? System::kLinux : System::kMacos;
-}
-
-void Resolution::plan_again() {
-  constexpr int kMostPlans = 10;
-  for (int plans = 0; plans < kMostPlans; ++plans) {
-    diagnostics = before_planning;
-    plan.reset();
-    diagnostics.attempt(
-        {}, [&] { plan = std::make_unique<const Plan>(make_plan(policy, request, diagnostics)); });
-    if (std::ranges::none_of(diagnostics.errors, &Error::tree_changed)) return;
-  }
 }
 
 void Resolution::require_valid() const {
@@ -116,10 +133,10 @@ Resolution resolve(const Arguments& arguments, PlanRequest request) {
       const std::string store = keeps_overlays(policy) ? store_location(environment) : "";
       request.store.overlays = result.backend->overlay_support(store);
     }
+    if (launches && !is_doctors_launch(request)) Store::make_if_possible(environment);
     request.before_scanning = result.backend->scan_hook();
     result.request = std::move(request);
-    result.before_planning = diagnostics;
-    result.plan_again();
+    plan_until_settled(result, result.request);
   });
   return result;
 }

@@ -16,12 +16,7 @@ struct Resolution {
   std::unique_ptr<const Plan> plan;  ///< Null if errors stopped the work before there was one.
   Diagnostics diagnostics;
 
-  /// What `plan_again` starts from.
   PlanRequest request;
-  Diagnostics before_planning;
-
-  /// Replaces the plan and its diagnostics. It tries a few times if the tree changes meanwhile.
-  void plan_again();
 
   /// Prints the warnings and all errors but the last, which it throws.
   void require_valid() const;

@@ -9,7 +9,7 @@
 #include "cli/project_policy.h"
 #include "paths/resolver.h"
 #include "report/output.h"
-#include "run/output_file.h"
+#include "run/host_files.h"
 #include "store/kept_overlays.h"
 
 namespace sbx::cli {
@@ -41,15 +41,6 @@ void open_what_is_stored(const Arguments& arguments, const Resolution& resolutio
     resolution.backend->keep_lock(use_kept_overlays(*plan.store.kept_folder));
   }
   if (!plan.store.draft.empty()) begin_draft_run(arguments, resolution);
-}
-
-void start(const Arguments& arguments, const Resolution& resolution, const SidecarSetUp& set_up) {
-  const Plan& plan = *resolution.plan;
-  Fd net_log;
-  if (arguments.has("net-log")) net_log = open_output(plan, "net-log", arguments.value("net-log"));
-  SidecarRequest sidecar{.net_log = net_log.get()};
-  if (set_up) set_up(plan, sidecar, resolution.policy);
-  resolution.backend->start(plan, sidecar);
 }
 
 int describe_run(const Arguments& arguments) {
@@ -96,24 +87,17 @@ PlanRequest launch_request(const Arguments& arguments, Purpose purpose) {
 }
 
 void launch(const Arguments& arguments, const PlanRequest& request, const SidecarSetUp& set_up) {
-  constexpr int kMostAttempts = 20;
-  Resolution resolution = resolve(arguments, request);
+  const Resolution resolution = resolve(arguments, request);
   resolution.require_valid();
   mention_unused_policy(arguments.values("policy"), resolution.request);
   open_what_is_stored(arguments, resolution);
-  std::set<std::string> shown;
-  for (int attempt = 1;; ++attempt) {
-    try {
-      start(arguments, resolution, set_up);
-    } catch (const Error& error) {
-      if (!error.tree_changed || attempt == kMostAttempts) throw;
-    }
-    for (const Error& warning : resolution.diagnostics.warnings) shown.insert(warning.message);
-    resolution.plan_again();
-    std::erase_if(resolution.diagnostics.warnings,
-                  [&](const Error& warning) { return shown.contains(warning.message); });
-    resolution.require_valid();
-  }
+  const Plan& plan = *resolution.plan;
+  Fd net_log;
+  if (arguments.has("net-log")) net_log = open_output(plan, "net-log", arguments.value("net-log"));
+  SidecarRequest sidecar{.net_log = net_log.get()};
+  if (set_up) set_up(plan, sidecar, resolution.policy);
+  resolution.backend->start(plan, sidecar);
+  std::abort();  // The compiler does not carry [[noreturn]] through a virtual call.
 }
 
 Subcommand run_command() {

@@ -8,7 +8,7 @@
 #include "cli/commands.h"
 #include "cli/run.h"
 #include "paths/resolver.h"
-#include "run/output_file.h"
+#include "run/host_files.h"
 #include "trace/report.h"
 
 namespace sbx::cli {

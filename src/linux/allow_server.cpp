@@ -1,6 +1,5 @@
 #include "linux/allow_server.h"
 
-#include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,10 +11,10 @@
 #include "base/text.h"
 #include "plan/network.h"
 
-namespace sbx {
+namespace sbx::bwrap {
 namespace {
 
-/// The client shows its namespace, since a sidecar with a user namespace of its own, as in a draft,
+/// The client shows its namespace, since a proxy with a user namespace of its own, as in a draft,
 /// may not examine the client. Nothing in a sandbox can open a PID namespace above its own.
 bool is_outside_every_sandbox(const Fd& client, const RunRequest& request) {
   ucred peer{};
@@ -43,14 +42,14 @@ std::vector<RefusedHost> refused_hosts(RefusalLog& refusals) {
 
 }  // namespace
 
-AllowServer::AllowServer(const Plan& plan, const Environment& host_environment, pid_t launcher)
+AllowServer::AllowServer(const Plan& plan, Fd listener, pid_t launcher)
     : plan_(plan),
       state_{.pid = launcher, .project = plan.anchors.project},
-      socket_(listen_as_run(host_environment, launcher)) {}
+      listener_(std::move(listener)) {}
 
 void AllowServer::serve(Proxy& proxy, RefusalLog& refusals) {
   while (true) {
-    const Fd client(accept4(socket_.listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
+    const Fd client(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC));
     if (!client) {
       std::this_thread::sleep_for(std::chrono::milliseconds(50));  // No descriptor is free.
       continue;
@@ -68,11 +67,6 @@ void AllowServer::serve(Proxy& proxy, RefusalLog& refusals) {
       reply_with(client, error);
     }
   }
-}
-
-void AllowServer::close() const {
-  shutdown(socket_.listener.get(), SHUT_RDWR);
-  unlinkat(AT_FDCWD, socket_.path.c_str(), 0);
 }
 
 void AllowServer::add(const std::vector<std::string>& hosts, Proxy& proxy) {
@@ -94,4 +88,4 @@ void AllowServer::add(const std::vector<std::string>& hosts, Proxy& proxy) {
   }
 }
 
-}  // namespace sbx
+}  // namespace sbx::bwrap

@@ -2,6 +2,7 @@
 
 #include "run/backend.h"
 
+#include <fcntl.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -9,34 +10,17 @@
 
 #include "base/text.h"
 #include "linux/bwrap/arguments.h"
-#include "linux/bwrap/translator.h"
-#include "linux/bwrap_program.h"
-#include "linux/direct_probe.h"
-#include "linux/inputs.h"
-#include "linux/launch.h"
-#include "linux/launch_checks.h"
-#include "linux/overlay_support.h"
-#include "linux/own_overlays.h"
-#include "linux/placeholders.h"
-#include "linux/sidecar.h"
-#include "linux/stage/stage.h"
-#include "linux/watch/watcher.h"
+#include "linux/guard/guard.h"
+#include "linux/guard/network.h"
+#include "linux/guard/placeholders.h"
+#include "linux/overlays.h"
+#include "plan/store_overlays.h"
 #include "policy/quantity.h"
-#include "run/creations.h"
-#include "run/descriptors.h"
-#include "run/timeout.h"
+#include "run/host_files.h"
+#include "run/limits.h"
 
-namespace sbx {
+namespace sbx::bwrap {
 namespace {
-
-using bwrap::Translator;
-
-/// If the timeout ended bwrap's monitor just after its fork, only a sidecar could end its child.
-bool needs_sidecar(const Plan& plan) {
-  if (!plan.sidecar_reasons.empty()) return true;
-  const auto left = plan.limit(Limit::kTimeout) != nullptr ? time_left() : std::nullopt;
-  return left && *left < std::chrono::milliseconds(500);
-}
 
 /// Another run may hold a folder that this one is to fill. It must not go when that run ends.
 void keep_granted_placeholders(const Plan& plan) {
@@ -50,8 +34,9 @@ void keep_granted_placeholders(const Plan& plan) {
 class LinuxBackend : public Translator {
  public:
   void begin(const Policy& policy, pid_t caller) override {
-    callers_signals_ = bwrap::current_signals();
+    callers_signals_ = current_signals();
     watches_all_ = policy.options.watch && policy.options.watch->value == WatchMode::kAll;
+    host_root_ = Fd(checked(open("/", O_PATH | O_CLOEXEC), "open the root folder"));
     arm_timeout(policy);
     const Maybe<bool>& dies = policy.options.die_with_parent;
     if (dies && !dies->value) return;
@@ -61,23 +46,25 @@ class LinuxBackend : public Translator {
   }
 
   Capabilities capabilities(const BackendRequest& request) override {
-    host_ = bwrap::probe_kernel();
     const BackendProgram program = find_program(request);
-    host_.bwrap = program.path;
+    host_ = probe_host(program.path, request.purpose);
     Capabilities can = Translator::capabilities(request);
     can.program = program;
-    can.no_overlay = bwrap::why_no_overlay(host_);
+    // To find that out may take a process, which a launch without overlays is spared.
+    const bool wants_overlays =
+        has_overlays(request.policy) || request.purpose == Purpose::kInspect;
+    can.no_overlay = wants_overlays ? why_no_overlay(host_) : "";
     if (!host_.landlock_sockets || is_on(request.policy.options.nested)) {
-      can.sockets_to_deny = bwrap::host_sockets();
+      can.sockets_to_deny = host_sockets();
     }
     return can;
   }
 
   [[nodiscard]] OverlaySupport overlay_support(const std::string& store) const override {
-    return bwrap::probe_overlays(host_, store);
+    return probe_overlays(host_, store);
   }
 
-  void enter_draft(const DraftLayers& draft) override { bwrap::mount_draft(draft); }
+  void enter_draft(const DraftLayers& draft) override { mount_draft(draft); }
 
   void keep_lock(Fd lock) override { store_locks_.push_back(std::move(lock)); }
 
@@ -87,16 +74,29 @@ class LinuxBackend : public Translator {
     return [this](const RealPath& folder) { folder_events_.watch(folder); };
   }
 
-  [[nodiscard]] std::optional<Error> obstacle() const override {
-    if (host_.too_old_version.empty()) return bwrap::host_obstacle();
-    return Error(quote(host_.bwrap) + " is " + host_.too_old_version + ", which is too old",
-                 "install bubblewrap 0.6 or later, and name it with --bwrap");
+  /// bwrap would fail on a found path that has gone, or make it anew, and cannot scan again.
+  [[nodiscard]] std::optional<Error> change_since(const Plan& plan) const override {
+    if (host_.guard_mounts()) return std::nullopt;
+    const char* fix = "run again when the tree is quieter";
+    if (plan.scan_lost_paths) {
+      return Error("folders keep being moved or removed while sbx looks for restricted files", fix);
+    }
+    for (const auto& [path, place] : plan.places) {
+      if (place.presence != Place::Presence::kFleeting || plan.to_create.contains(path)) continue;
+      const bool is_mounted_on =
+          takes_access_away(plan.access.verdict(path.parent()), plan.access.verdict(path));
+      if (is_mounted_on && examine(path).is_absent())
+        return Error(quote(path) + " went away during the launch", fix);
+    }
+    return std::nullopt;
   }
+
+  [[nodiscard]] std::optional<Error> obstacle() const override { return host_obstacle(host_); }
 
   [[nodiscard]] std::vector<std::string> weaknesses(const Plan& plan) const override {
     std::vector<std::string> all = Translator::weaknesses(plan);
-    if (const std::optional<std::string> cause = bwrap::why_no_direct_connections(plan)) {
-      all.push_back("programs that ignore the proxy variables cannot connect: " + *cause);
+    if (const std::string cause = why_no_direct_connections(plan); !cause.empty()) {
+      all.push_back("programs that ignore the proxy variables cannot connect: " + cause);
     }
     return all;
   }
@@ -112,53 +112,35 @@ class LinuxBackend : public Translator {
   }
 
   [[nodiscard]] std::string describe(const Plan& plan) const override {
-    return bwrap::describe_launch(plan, host_, bwrap::set_up_here(plan, host_));
+    return describe_launch(plan, host_, set_up_here(plan, host_, Purpose::kRun));
   }
 
   [[noreturn]] void start(const Plan& plan, const SidecarRequest& sidecar) override {
     if (std::optional<Error> problem = obstacle()) throw Error(std::move(*problem));
-    bwrap::Launch launch{.setup = bwrap::set_up_here(plan, host_),
-                         .kept_descriptors = select_descriptors(plan),
-                         .callers_signals = callers_signals_};
-    bwrap::require_tree_as_planned(plan, launch.setup);
+    const Setup setup = set_up_here(plan, host_, sidecar.report ? Purpose::kTrace : Purpose::kRun);
+    Launch launch{.kept_descriptors = select_descriptors(plan),
+                  .callers_signals = callers_signals_};
     keep_granted_placeholders(plan);
     create_planned_paths(plan);
-    for (const Fd& lock : store_locks_) launch.store_locks.push_back(duplicate(lock.get()));
-    launch.overlays = bwrap::claim_kept_overlays(plan, launch.setup);
-    const bool mounts_overlays = !bwrap::own_overlay_paths(launch.setup).empty();
-    bwrap::replace_restricted_inputs(plan, launch.kept_descriptors);
-    try {
-      start_companions(plan, sidecar, launch);
-      bwrap::exec_bwrap(plan, host_, std::move(launch));
-    } catch (Error& error) {
-      // Processes or mounts have been made for this plan, so it is too late for another.
-      if (needs_sidecar(plan) || mounts_overlays) error.tree_changed = false;
-      throw;
-    }
+    replace_restricted_inputs(plan, launch.kept_descriptors);
+    std::ranges::move(mount_own_overlays(plan, setup), std::back_inserter(store_locks_));
+    launch.guard = start_guard({.plan = plan,
+                                .host = host_,
+                                .setup = setup,
+                                .sidecar = sidecar,
+                                .host_root = host_root_,
+                                .locks = store_locks_,
+                                .events = folder_events_});
+    exec_bwrap(plan, host_, setup, std::move(launch));
   }
 
  private:
-  void start_companions(const Plan& plan, const SidecarRequest& request, bwrap::Launch& launch) {
-    if (!needs_sidecar(plan)) return;
-    SidecarCompany company{
-        .launcher = getpid(),
-        .has_terminal = host_.terminal,
-        .holds_later = !plan.held.empty() && !launch.setup.bwrap_needs_placeholders};
-    // The watcher comes first: the sidecar takes this process's next child for PID 1.
-    if (plan.watch != WatchMode::kNone) {
-      WatcherLink watcher = start_watcher(plan, folder_events_);
-      launch.watcher = std::move(watcher.to_stage);
-      company.watcher = std::move(watcher.lifeline);
-    }
-    launch.sidecar = start_linux_sidecar(plan, request, company);
-  }
-
   /// Only a launch needs bwrap to be there.
   BackendProgram find_program(const BackendRequest& request) {
     const std::optional<PathEntry>& entry = request.policy.bwrap;
     try {
       const std::string named = entry ? expand_one(request.anchors, request.policy, *entry) : "";
-      return bwrap::find_bwrap(host_, named, request.anchors);
+      return find_bwrap(named, request.anchors);
     } catch (Error& missing) {
       if (entry) missing.position = entry->rule.position;
       const bool is_needed = entry || request.purpose != Purpose::kInspect;
@@ -167,17 +149,21 @@ class LinuxBackend : public Translator {
     }
   }
 
-  bwrap::SignalState callers_signals_;
+  SignalState callers_signals_;
+  Fd host_root_;
   std::vector<Fd> store_locks_;
   FolderEvents folder_events_;
   bool watches_all_ = false;
 };
 
 }  // namespace
+}  // namespace sbx::bwrap
+
+namespace sbx {
 
 System native_system() { return System::kLinux; }
 
-std::unique_ptr<Backend> native_backend() { return std::make_unique<LinuxBackend>(); }
+std::unique_ptr<Backend> native_backend() { return std::make_unique<bwrap::LinuxBackend>(); }
 
 void enter_stage_if_asked(const std::vector<std::string>& words) {
   if (words.size() < 3 || words[0] != "--stage") return;

@@ -1,5 +1,3 @@
-#include "linux/bwrap_program.h"
-
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -7,7 +5,9 @@
 #include <cstring>
 
 #include "base/files.h"
+#include "base/subprocess.h"
 #include "base/text.h"
+#include "linux/host.h"
 #include "paths/resolver.h"
 
 namespace sbx::bwrap {
@@ -70,33 +70,50 @@ std::string version_if_too_old(std::string_view program) {
   return "";
 }
 
-/// bwrap's options are strings in its file, and reading those costs less than asking it.
-void read_features(Host& host) {
-  const Fd file(open(host.bwrap.c_str(), O_RDONLY | O_CLOEXEC));
-  const auto size = static_cast<size_t>(std::max<off_t>(lseek(file.get(), 0, SEEK_END), 0));
-  void* program = mmap(nullptr, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file.get(), 0);
+/// `text` holds the name of each option that this bwrap has, and its version.
+void read_features(Host& host, std::string_view text) {
   const auto has = [&](std::string_view option) {
-    return program != MAP_FAILED && memmem(program, size, option.data(), option.size()) != nullptr;
+    return memmem(text.data(), text.size(), option.data(), option.size()) != nullptr;
   };
   host.bind_fd = has("--ro-bind-fd");
   host.overlay = has("--tmp-overlay");
   host.tmpfs_size = has("--size");
-  if (!host.tmpfs_size && program != MAP_FAILED) {
-    host.too_old_version = version_if_too_old({static_cast<const char*>(program), size});
-  }
-  if (program != MAP_FAILED) munmap(program, size);
+  if (!host.tmpfs_size) host.too_old_version = version_if_too_old(text);
+}
+
+/// bwrap's options are strings in its file, and to read those costs far less than to ask it. False
+/// if the file is something else, such as a script around bwrap.
+bool read_features_from_file(Host& host) {
+  const Fd file(open(host.bwrap.c_str(), O_RDONLY | O_CLOEXEC));
+  const auto size = static_cast<size_t>(std::max<off_t>(lseek(file.get(), 0, SEEK_END), 0));
+  void* mapped = mmap(nullptr, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file.get(), 0);
+  if (mapped == MAP_FAILED) return false;
+  const std::string_view bytes(static_cast<const char*>(mapped), size);
+  constexpr std::string_view kSign = "--json-status-fd";
+  const bool is_bwrap =
+      bytes.starts_with("\177ELF") && memmem(mapped, size, kSign.data(), kSign.size()) != nullptr;
+  if (is_bwrap) read_features(host, bytes);
+  munmap(mapped, size);
+  return is_bwrap;
 }
 
 }  // namespace
 
-BackendProgram find_bwrap(Host& host, const std::string& named, const Anchors& anchors) {
-  if (!named.empty() && !is_program(Resolver().resolve(named))) {
+BackendProgram find_bwrap(const std::string& named, const Anchors& anchors) {
+  if (named.empty()) return search(anchors);
+  if (!is_program(Resolver().resolve(named))) {
     throw Error("there is no bwrap program at " + quote(named), "name bubblewrap's executable");
   }
-  BackendProgram program = named.empty() ? search(anchors) : BackendProgram{.path = named};
-  host.bwrap = program.path;
-  read_features(host);
-  return program;
+  return {.path = named};
+}
+
+void probe_bwrap(Host& host, Purpose purpose) {
+  if (read_features_from_file(host) || purpose == Purpose::kInspect) return;
+  if (access(host.bwrap.c_str(), X_OK) != 0) return;  // find_bwrap has reported that.
+  read_features(host, run_program({host.bwrap, "--help"}).out);
+  if (!host.tmpfs_size) {
+    host.too_old_version = version_if_too_old(run_program({host.bwrap, "--version"}).out);
+  }
 }
 
 }  // namespace sbx::bwrap

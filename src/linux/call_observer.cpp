@@ -11,9 +11,9 @@
 
 #include "linux/traced_call.h"
 #include "paths/resolver.h"
-#include "run/services.h"
+#include "run/sidecar.h"
 
-namespace sbx {
+namespace sbx::bwrap {
 namespace {
 
 /// Holds each call against the plan.
@@ -219,10 +219,10 @@ class CallObserver {
 
   const Plan& plan_;
   RefusalLog& refusals_;
-  /// Each call starts from a copy. It is told of the held paths, since the sidecar may not list a
+  /// Each call starts from a copy. It is told of the held paths, since the proxy may not list a
   /// folder to see whether that is an unused placeholder.
   Resolver fresh_disk_{Resolver::OnLockedFolder::kRecord};
-  std::set<std::uint16_t> served_ports_;  ///< Inside, by the sidecar or by the command.
+  std::set<std::uint16_t> served_ports_;  ///< Inside, by the proxy or by the command.
   /// A server inside has let the kernel pick its port, and that port is not seen.
   bool has_picked_port_ = false;
   PathSet own_sockets_;
@@ -251,4 +251,4 @@ void observe_calls(const Fd& calls, const Plan& plan, RefusalLog& refusals) {
   }
 }
 
-}  // namespace sbx
+}  // namespace sbx::bwrap

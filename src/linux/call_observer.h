@@ -4,7 +4,7 @@
 #include "plan/plan.h"
 #include "run/refusals.h"
 
-namespace sbx {
+namespace sbx::bwrap {
 
 /// Reads seccomp notifications from `calls` until no process is left, lets each call go on, and
 /// logs those that the plan refuses. The mounts and Landlock do the refusing, so a command that
@@ -14,4 +14,4 @@ namespace sbx {
 /// refuse and report. That decision rests on no memory of the command's.
 void observe_calls(const Fd& calls, const Plan& plan, RefusalLog& refusals);
 
-}  // namespace sbx
+}  // namespace sbx::bwrap

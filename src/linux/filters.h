@@ -12,9 +12,9 @@ enum class Filter {
   kNestingCommand,
   kTracedCommand,
   kTrace,
-  kSidecar,
-  kTracingSidecar,
-  kWatcher
+  kProxy,
+  kTracingProxy,
+  kGuard
 };
 
 /// The program in the form that bwrap's --seccomp reads.

@@ -1,14 +1,13 @@
-#include "linux/inputs.h"
-
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/sendfile.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
-#include <array>
-
-#include "linux/memory_file.h"
-#include "run/services.h"
+#include "base/process.h"
+#include "linux/launch.h"
+#include "run/sidecar.h"
 
 namespace sbx::bwrap {
 namespace {
@@ -66,12 +65,9 @@ Fd sealed_copy(int fd) {
 }
 
 Fd pipe_from(int fd) {
-  std::array<int, 2> ends{};
-  checked(pipe2(ends.data(), O_CLOEXEC), "make a pipe");
-  Fd reader(ends[0]);
-  const Fd writer(ends[1]);
-  if (checked(fork(), "pass a restricted input on") == 0) feed(fd, writer.get());
-  return reader;
+  PipeEnds pipe = open_pipe();
+  if (checked(fork(), "pass a restricted input on") == 0) feed(fd, pipe.writer.get());
+  return std::move(pipe.reader);
 }
 
 }  // namespace

@@ -6,14 +6,14 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "base/namespaces.h"
+#include "base/process.h"
 #include "base/text.h"
-#include "linux/overlay_mount.h"
+#include "linux/mount_calls.h"
 #include "paths/path.h"
 #include "run/channel.h"
 #include "store/use_lock.h"
 
-namespace sbx {
+namespace sbx::bwrap {
 namespace {
 
 /// "" unless `mount` is an overlay. No two live file systems have the same number.
@@ -28,24 +28,25 @@ std::string overlay_device(const Fd& mount) {
 
 Fd copy_mount_from(const Fd& mount_namespace, const std::string& path) {
   const std::pair<Channel, Channel> ends = Channel::open();
-  run_in_namespace(mount_namespace, [&] {
+  run_in_child([&] {
+    join_mount_namespace(mount_namespace);
     Parcel parcel;
-    parcel.add(Role::kWorkFolder, copy_mount(path, MountCopy::kAlone));
+    parcel.add(Role::kMount, shallow_copy_of(require_point(path)));
     ends.second.send_ready(parcel);
   });
-  return ends.first.await_ready("another run's overlay").take(Role::kWorkFolder);
+  return ends.first.await_ready("another run's overlay").take(Role::kMount);
 }
 
 }  // namespace
 
-KeptOverlay::KeptOverlay(std::string path, std::string folder, std::chrono::milliseconds patience)
+KeptOverlay::KeptOverlay(std::string path, std::string folder, std::chrono::milliseconds timeout)
     : path_(std::move(path)), folder_(std::move(folder)) {
   for (const char* name : {"upper", "work", "runs"}) make_folders(join_path(folder_, name), 0700);
   runs_ = open_folder(join_path(folder_, "runs"));
 
   // A sandbox outlasts its launcher by an instant. Then it can be neither shared nor replaced.
   const std::string lock = join_path(folder_, "lock");
-  const auto deadline = std::chrono::steady_clock::now() + patience;
+  const auto deadline = std::chrono::steady_clock::now() + timeout;
   while (!try_lock(lock, Sharing::kExclusive)) {
     shared_mount_ = copy_from_live_run();
     if (shared_mount_) break;
@@ -78,7 +79,7 @@ Fd KeptOverlay::copy_from_live_run() const {
 
 Fd KeptOverlay::announce() {
   const std::string process = std::to_string(getpid());
-  const std::string device = overlay_device(open_layer(path_));
+  const std::string device = overlay_device(require_point(path_));
   unlinkat(runs_.get(), process.c_str(), 0);
   if (symlinkat(device.c_str(), runs_.get(), process.c_str()) != 0) {
     throw write_failure("write to " + quote(folder_));
@@ -86,4 +87,4 @@ Fd KeptOverlay::announce() {
   return std::move(in_use_);
 }
 
-}  // namespace sbx
+}  // namespace sbx::bwrap

@@ -5,7 +5,7 @@
 
 #include "base/fd.h"
 
-namespace sbx {
+namespace sbx::bwrap {
 
 /// One run's claim on an overlay whose writes last, in a folder of the store.
 ///
@@ -21,7 +21,7 @@ class KeptOverlay {
 
   /// Must come before the launcher enters its own namespaces, from which it could reach no other
   /// run's. No other launch of this project may come between this and `announce`.
-  KeptOverlay(std::string path, std::string folder, std::chrono::milliseconds patience);
+  KeptOverlay(std::string path, std::string folder, std::chrono::milliseconds timeout);
 
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] std::string upper_folder() const { return folder_ + "/upper"; }
@@ -42,4 +42,4 @@ class KeptOverlay {
   Fd in_use_;
 };
 
-}  // namespace sbx
+}  // namespace sbx::bwrap

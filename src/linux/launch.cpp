@@ -1,36 +1,40 @@
 #include "linux/launch.h"
 
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 
 #include "base/files.h"
-#include "base/pidfd.h"
+#include "base/process.h"
 #include "base/text.h"
-#include "linux/awaited_store.h"
 #include "linux/bwrap/arguments.h"
 #include "linux/filters.h"
-#include "linux/launch_checks.h"
-#include "linux/memory_file.h"
-#include "linux/spellings.h"
 
 namespace sbx::bwrap {
 namespace {
 
-using Kind = Mount::Kind;
-
 /// Root needs no capability to write these, and they act on the whole machine. bwrap covers bus,
 /// irq and sysrq-trigger by itself.
-std::vector<Mount> proc_protections() {
+std::vector<Mount> proc_protections(const Plan& plan, const Host& host) {
   std::vector<Mount> mounts;
+  // /proc/1/exe is bwrap's file on the host's mount, and root owns it.
+  if (!has_landlock_domain(plan, host)) {
+    mounts.push_back({.kind = Mount::Kind::kMaskFolder,
+                      .path = RealPath::vouched("/proc/1"),
+                      .placer = Placer::kGuard});
+  }
   for (const char* name : {"acpi", "asound", "driver", "dynamic_debug", "fs", "latency_stats",
                            "mtrr", "pressure", "scsi", "spl", "sys"}) {
     const RealPath path = RealPath::vouched("/proc").child(name);
     if (!examine(path).if_present()) continue;
-    mounts.push_back(
-        {.kind = Kind::kBindReadOnly, .path = path, .source = path, .placer = Placer::kEither});
+    mounts.push_back({.kind = Mount::Kind::kBindReadOnly,
+                      .path = path,
+                      .source = path,
+                      .placer = Placer::kGuard});
   }
   return mounts;
 }
@@ -48,7 +52,8 @@ std::vector<Mount> copies_of_ssh_settings(const Plan& plan) {
     if (!verdict.reads_host() || verdict.write()) continue;
     Looked<std::string> text = read_file(path);
     if (!text.is_found()) continue;
-    mounts.push_back({.kind = Kind::kFileOver, .path = path, .source = std::move(text).required()});
+    mounts.push_back(
+        {.kind = Mount::Kind::kFileOver, .path = path, .source = std::move(text).required()});
   }
   return mounts;
 }
@@ -58,8 +63,9 @@ LandlockRules landlock_rules(const Plan& plan, const Setup& setup) {
                       .abstract_sockets = setup.landlock_scopes,
                       .signals = setup.landlock_signals};
   for (const Mount& mount : setup.by_bwrap) {
-    const bool may_write = mount.kind == Kind::kBind || mount.kind == Kind::kOverlay ||
-                           mount.kind == Kind::kOwnOverlay || mount.kind == Kind::kTmpfs;
+    const bool may_write =
+        mount.kind == Mount::Kind::kBind || mount.kind == Mount::Kind::kOverlay ||
+        mount.kind == Mount::Kind::kOwnOverlay || mount.kind == Mount::Kind::kTmpfs;
     if (may_write && plan.access.verdict(mount.path).write()) rules.writable.push_back(mount.path);
   }
   for (const auto& [path, rule] : plan.sockets) {
@@ -78,8 +84,9 @@ Fd open_as_checked(const std::string& path) {
 std::vector<Identity> identities_of_binds(const Setup& setup) {
   std::vector<Identity> identities;
   for (const Mount& mount : setup.by_bwrap) {
-    const bool is_bind = mount.kind == Kind::kBind || mount.kind == Kind::kOwnOverlay ||
-                         mount.kind == Kind::kBindReadOnly;
+    const bool is_bind = mount.kind == Mount::Kind::kBind ||
+                         mount.kind == Mount::Kind::kOwnOverlay ||
+                         mount.kind == Mount::Kind::kBindReadOnly;
     if (!is_bind || is_within(mount.path, "/proc")) continue;
     struct stat status{};
     checked(fstat(open_as_checked(mount.source).get(), &status), "examine a grant");
@@ -104,29 +111,17 @@ void add_folders_of_found_paths(const Plan& plan, const Setup& setup,
   }
 }
 
-/// Takes the stage's steps out of `launch`, since there may be many.
-StageSpec spec_for(const Plan& plan, const Host& host, Launch& launch) {
-  Setup& setup = launch.setup;
-  StageSpec spec{.own_namespaces = setup.own_namespaces,
-                 .own_network = setup.own_network,
-                 .adds_devices = setup.stage_adds_devices,
-                 .nested = is_on(plan.options.nested),
-                 .mounts = std::exchange(setup.by_stage, {}),
+StageSpec spec_for(const Plan& plan, const Host& host, const Setup& setup, const Launch& launch) {
+  StageSpec spec{.listeners = host.guard_mounts() ? ListenerPorts() : listener_ports(plan),
+                 .is_traced = setup.is_traced,
                  .temp_folders = {plan.temp_folders.begin(), plan.temp_folders.end()},
                  .landlock = landlock_rules(plan, setup),
-                 .limits = resource_limits(plan),
-                 .awaits_placeholders = launch.sidecar.holds_later,
-                 .handover = launch.sidecar.handover,
+                 .limits = limits_inside(plan, setup),
                  .keep_fds = launch.kept_descriptors,
                  .signals = launch.callers_signals,
                  .working_folder = plan.working_folder,
                  .program = plan.command.program,
                  .environment = assignments(plan.environment)};
-  if (setup.own_namespaces) {
-    spec.pins = setup.pins;
-    for (const auto& [path, text] : plan.replaced_files) spec.replaced_files.push_back(path);
-    spec.scan_was_disturbed = plan.scan_was_disturbed;
-  }
   if (!host.bind_fd) spec.identities = identities_of_binds(setup);
   add_folders_of_found_paths(plan, setup, spec.identities);
   return spec;
@@ -158,61 +153,74 @@ class Passed {
   int highest_ = 0;
 };
 
-/// Descriptors that wait in a socket stay open for as long as PID 1 keeps that socket. The locks
-/// are handles on host folders, so it may hold them only where it is out of the command's reach.
-void give_init_a_socket(Launch& launch, Passed& passed, std::vector<std::string>& arguments,
-                        StageSpec& spec) {
-  const bool keeps_locks = launch.sidecar.locks && launch.setup.shields_init();
-  Parcel locks;
-  if (keeps_locks) locks.add(Role::kLock, std::move(launch.sidecar.locks));
-  for (Fd& lock : launch.store_locks) locks.add(Role::kLock, std::move(lock));
-  if (locks.items().empty() && !launch.setup.own_namespaces) return;
-  auto [kept_by_init, inlet] = Channel::open();
-  if (!locks.items().empty()) inlet.send_ready(locks);
-  arguments.insert(arguments.end(),
-                   {"--sync-fd", std::to_string(passed.add(kept_by_init.release()))});
-  spec.to_init = passed.add(inlet.release());
+/// bwrap leaves its child waiting for ever if it runs out of descriptors after its fork.
+void require_spare_descriptors(int highest_in_use) {
+  constexpr rlim_t kWantedByBwrap = 14;
+  rlimit files{};
+  checked(getrlimit(RLIMIT_NOFILE, &files), "read a limit");
+  const rlim_t needed = static_cast<rlim_t>(highest_in_use) + kWantedByBwrap;
+  if (files.rlim_cur >= needed) return;
+  throw Error("the launch needs " + std::to_string(needed) + " open files, and the limit is " +
+                  std::to_string(files.rlim_cur),
+              "raise `ulimit -n`; to limit the command alone, set limits.open_files");
+}
+
+/// A terminal sends Ctrl-C and its quit key to the command too, which alone should decide what they
+/// mean. SIGINT is blocked and not ignored, so that the guard can see that one came.
+void prepare_monitor_signals(const Host& host) {
+  std::signal(SIGCHLD, SIG_DFL);
+  if (!host.terminal) return;
+  std::signal(SIGQUIT, SIG_IGN);
+  block_signals({SIGINT});
 }
 
 }  // namespace
 
-Setup set_up_here(const Plan& plan, const Host& host) {
-  refuse_second_spellings(plan);
-  return set_up(plan, host, host.root ? proc_protections() : copies_of_ssh_settings(plan));
+Fd memory_file(std::string_view text) {
+  Fd file(checked(memfd_create("sbx", MFD_CLOEXEC | MFD_ALLOW_SEALING), "make a memory file"));
+  if (!write_all(file.get(), text) || lseek(file.get(), 0, SEEK_SET) != 0) {
+    throw system_error("fill a memory file");
+  }
+  return file;
 }
 
-void exec_bwrap(const Plan& plan, const Host& host, Launch launch) {
-  Passed passed;
-  // The stage has this until it starts the command.
-  if (Fd announcement = await_store(plan, launch.setup)) passed.add(std::move(announcement));
-  for (Fd& lock : mount_own_overlays(plan, launch.setup, std::move(launch.overlays))) {
-    launch.store_locks.push_back(std::move(lock));
+std::vector<ResourceLimit> limits_inside(const Plan& plan, const Setup& setup) {
+  std::vector<ResourceLimit> limits = resource_limits(plan);
+  // The kernel counts the processes of a user namespace. PID 1 is in the command's, and so is the
+  // guard, unless bwrap has made a second one in order to fill /dev.
+  const unsigned others = setup.guard_stays && setup.guard_adds_devices ? 2 : 1;
+  rlimit current{};
+  for (ResourceLimit& limit : limits) {
+    if (limit.limit != Limit::kProcesses) continue;
+    checked(getrlimit(RLIMIT_NPROC, &current), "read a limit");
+    limit.soft = limit.hard = std::min<std::uint64_t>(limit.hard + others, current.rlim_max);
   }
-  StageSpec spec = spec_for(plan, host, launch);
-  make_room_for_descriptors(spec);
-  if (spec.own_namespaces) spec.rule_book = passed.add(memory_file(encode(write_rule_book(plan))));
+  return limits;
+}
 
-  const Filter filter = spec.nested ? Filter::kNestingCommand : Filter::kCommand;
+Setup set_up_here(const Plan& plan, const Host& host, Purpose purpose) {
+  refuse_second_spellings(plan);
+  return set_up(plan, host, purpose,
+                host.root ? proc_protections(plan, host) : copies_of_ssh_settings(plan));
+}
+
+void exec_bwrap(const Plan& plan, const Host& host, const Setup& setup, Launch launch) {
+  Passed passed;
+  StageSpec spec = spec_for(plan, host, setup, launch);
+  make_room_for_descriptors(spec);
+
   const Descriptors descriptors{
       .for_path = [&](const std::string& path) { return passed.add(open_as_checked(path)); },
       .for_text = [&](const std::string& text) { return passed.add(memory_file(text)); },
-      .for_filter = [&] { return passed.add(memory_file(filter_bytes(filter))); }};
+      .for_filter = [&] { return passed.add(memory_file(filter_bytes(setup.filter))); }};
   std::vector<std::string> arguments{host.bwrap};
-  for (Option& option : options_for(plan, host, launch.setup, descriptors)) {
+  for (Option& option : options_for(plan, host, setup, descriptors)) {
     std::move(option.begin(), option.end(), std::back_inserter(arguments));
   }
-  give_init_a_socket(launch, passed, arguments, spec);
-  if (launch.sidecar.channel) spec.sidecar = passed.add(launch.sidecar.channel.release());
-  if (launch.watcher) spec.watcher = passed.add(launch.watcher.release());
-  CtrlC ctrl_c = host.terminal ? CtrlC::kIgnored : CtrlC::kNoTerminal;
-  if (host.terminal && launch.sidecar.status_file) {
-    ctrl_c = CtrlC::kLeftToSidecar;
-    const int status_file = passed.add(std::move(launch.sidecar.status_file));
-    arguments.insert(arguments.end(), {"--json-status-fd", std::to_string(status_file)});
-  }
-  Fd monitor = try_open_process(getpid());
-  if (!monitor && errno != ENOSYS && errno != EPERM) throw system_error("watch the launch");
-  if (monitor) spec.monitor = passed.add(std::move(monitor));
+  // Both name PID 1. Only the first also takes the exit status, and needs a reader until then.
+  arguments.emplace_back(setup.guard_stays ? "--json-status-fd" : "--info-fd");
+  arguments.push_back(std::to_string(passed.add(std::move(launch.guard.status_pipe))));
+  spec.guard = passed.add(launch.guard.channel.release());
 
   const std::vector<std::string>& words = plan.command.arguments;
   const auto rest =
@@ -225,7 +233,7 @@ void exec_bwrap(const Plan& plan, const Host& host, Launch launch) {
   arguments.insert(arguments.end(), words.begin(), rest);
 
   require_spare_descriptors(passed.highest());
-  prepare_monitor_signals(ctrl_c);
+  prepare_monitor_signals(host);
   // bwrap gets no environment: neither secrets, nor an LD_PRELOAD that is meant for the command.
   execve(host.bwrap.c_str(), c_strings(arguments).data(), c_strings({}).data());
   throw system_error("start " + quote(host.bwrap));

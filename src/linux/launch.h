@@ -1,35 +1,43 @@
 #pragma once
 
 #include "linux/bwrap/setup.h"
-#include "linux/own_overlays.h"
-#include "linux/stage/spec.h"
+#include "linux/stage.h"
 #include "run/channel.h"
 
+// The launcher's last steps, from a plan to the exec of bwrap.
 namespace sbx::bwrap {
 
 /// set_up, with the steps that depend on this machine's files.
-Setup set_up_here(const Plan& plan, const Host& host);
+Setup set_up_here(const Plan& plan, const Host& host, Purpose purpose);
 
-/// The launcher's ends of a running sidecar.
-struct SidecarLink {
-  Channel channel;  ///< For the stage, which sends `handover` and waits for "ready".
-  Fd locks;         ///< Holds the placeholders' locks. PID 1 keeps it, in case the sidecar dies.
-  Fd status_file;   ///< If the sidecar has taken over Ctrl-C: where bwrap must write its status.
-  bool holds_later = false;  ///< It makes the placeholders while bwrap starts.
-  Handover handover;
+/// A mount covers one name. Where a server behind the file system ignores case and the kernel does
+/// not know it, `.ENV` opens `.env` past its mask. Throws if that would undo a rule of the plan.
+void refuse_second_spellings(const Plan& plan);
+
+/// A read-only descriptor can be reopened for writing through /proc/self/fd, on the host's mount.
+/// Landlock stops that outside the writable folders. So each of `kept` that reads a restricted file
+/// inside one is replaced by a descriptor through which that file cannot be changed.
+void replace_restricted_inputs(const Plan& plan, const std::vector<int>& kept);
+
+/// The plan's limits, with room for sbx's own processes.
+std::vector<ResourceLimit> limits_inside(const Plan& plan, const Setup& setup);
+
+/// A file that holds `text` and has no name, ready to be read from its start.
+Fd memory_file(std::string_view text);
+
+/// The launcher's ends of a running guard.
+struct GuardLink {
+  Channel channel;  ///< For the stage.
+  Fd status_pipe;   ///< For bwrap to report on.
 };
 
 struct Launch {
-  Setup setup;
   std::vector<int> kept_descriptors;  ///< Those that the command inherits.
   SignalState callers_signals;
-  SidecarLink sidecar;
-  OverlayClaims overlays;
-  std::vector<Fd> store_locks;  ///< For PID 1 to keep. Each is an empty file, open for reading.
-  Channel watcher;              ///< For the stage, if the run is watched.
+  GuardLink guard;
 };
 
 /// Replaces this process with bwrap.
-[[noreturn]] void exec_bwrap(const Plan& plan, const Host& host, Launch launch);
+[[noreturn]] void exec_bwrap(const Plan& plan, const Host& host, const Setup& setup, Launch launch);
 
 }  // namespace sbx::bwrap

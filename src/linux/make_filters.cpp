@@ -92,6 +92,9 @@ void add_command_rules(Filter& filter) {
   for (const scmp_datum_t request : {TIOCSTI, TIOCLINUX}) {
     filter.add(kRefuse, "ioctl", {int_is(1, request)});
   }
+  // PID 1 runs bwrap's own file on the host's mount, which root could chmod through /proc.
+  filter.add(kRefuse, "ptrace", {int_is(1, 1)});
+  filter.add(kRefuse, "process_vm_writev", {int_is(0, 1)});
   // The keyring and the log are the host's; the rest is attack surface that no build needs.
   filter.add(kRefuse,
              "add_key keyctl request_key syslog bpf perf_event_open userfaultfd fanotify_init "
@@ -153,8 +156,8 @@ void print_trace_filter(uint32_t architecture, uint32_t narrow) {
   filter.print("kTrace");
 }
 
-/// The sidecar opens no file, runs no program, and signals no process but the sandbox's.
-void print_sidecar_filters(uint32_t architecture) {
+/// The proxy opens, changes and removes no file, runs no program, and signals no process.
+void print_proxy_filters(uint32_t architecture) {
   Filter filter(kRefuse, {architecture}, kAbsent);
   filter.add(
       SCMP_ACT_ALLOW,
@@ -164,52 +167,52 @@ void print_sidecar_filters(uint32_t architecture) {
       "sched_getaffinity "
       "poll ppoll epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2 timerfd_create "
       "timerfd_settime pipe2 splice accept accept4 connect shutdown getsockname getpeername "
-      "getsockopt setsockopt sendto sendmsg recvfrom recvmsg waitid pidfd_send_signal "
-      "fchmod ftruncate fstat newfstatat pread64 umask");
+      "getsockopt setsockopt sendto sendmsg recvfrom recvmsg fstat newfstatat");
   for (const scmp_datum_t family : {AF_INET, AF_INET6}) {
     filter.add(SCMP_ACT_ALLOW, "socket", {int_is(0, family)});
   }
-  for (const scmp_datum_t command :
-       {F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_SETPIPE_SZ, F_OFD_SETLK, F_OFD_GETLK}) {
+  for (const scmp_datum_t command : {F_GETFD, F_SETFD, F_GETFL, F_SETFL, F_SETPIPE_SZ}) {
     filter.add(SCMP_ACT_ALLOW, "fcntl", {int_is(1, command)});
   }
   for (const scmp_datum_t request : {FIONBIO, FIONREAD}) {
     filter.add(SCMP_ACT_ALLOW, "ioctl", {int_is(1, request)});
   }
-  // It may let bwrap's monitor go on, but not write to it: the monitor is not confined.
-  for (const scmp_datum_t request :
-       {PTRACE_CONT, PTRACE_LISTEN, PTRACE_GETSIGINFO, PTRACE_SYSCALL}) {
-    filter.add(SCMP_ACT_ALLOW, "ptrace", {masked(0, ~scmp_datum_t{0}, request)});
-  }
-  filter.add(SCMP_ACT_ALLOW, "unlinkat");
   filter.add(SCMP_ACT_ALLOW, "clone", {masked(0, CLONE_THREAD, CLONE_THREAD)});
   filter.add(kAbsent, "clone3");
-  filter.print("kSidecar");
+  filter.print("kProxy");
 
-  filter.add(SCMP_ACT_ALLOW, "process_vm_readv readlink readlinkat statx");
+  // ftruncate reaches only the file of --suggest, which is open already.
+  filter.add(SCMP_ACT_ALLOW, "process_vm_readv readlink readlinkat statx ftruncate");
   // The requests on a notification descriptor are those of type '!'.
   filter.add(SCMP_ACT_ALLOW, "ioctl", {masked(1, 0xFF00, '!' << 8)});
-  filter.print("kTracingSidecar");
+  filter.print("kTracingProxy");
 }
 
-/// The watcher looks at names and mounts on them. It makes no socket, and starts no process.
-void print_watcher_filter(uint32_t architecture) {
+/// The guard looks at names, mounts on them, and ends the run. It makes no socket, and runs no
+/// program.
+void print_guard_filter(uint32_t architecture) {
   Filter filter(kRefuse, {architecture}, kAbsent);
   filter.add(
       SCMP_ACT_ALLOW,
       "read write close exit exit_group brk mmap munmap mremap mprotect madvise futex rseq "
       "set_robust_list rt_sigprocmask rt_sigaction rt_sigreturn restart_syscall getpid gettid "
       "getuid getgid getrandom clock_gettime clock_nanosleep sched_getaffinity poll ppoll "
-      "sendmsg recvmsg pidfd_send_signal fcntl umask");
+      "sendmsg recvmsg fcntl umask");
   filter.add(SCMP_ACT_ALLOW,
              "openat openat2 getdents64 statx newfstatat fstat fstatfs readlink readlinkat access "
-             "faccessat faccessat2 fchdir inotify_init1 inotify_add_watch inotify_rm_watch");
+             "faccessat faccessat2 lseek inotify_init1 inotify_add_watch inotify_rm_watch");
   filter.add(SCMP_ACT_ALLOW,
              "open_tree move_mount mount_setattr umount2 mkdirat mknodat unlinkat fchmod fchmodat "
              "chmod ftruncate utimensat");
-  filter.add(SCMP_ACT_ALLOW, "clone", {masked(0, CLONE_THREAD, CLONE_THREAD)});
+  filter.add(SCMP_ACT_ALLOW,
+             "kill pidfd_open pidfd_send_signal waitid wait4 setpgid prctl clone signalfd4");
+  // It may let bwrap's monitor go on, but not write to it: the monitor is not confined.
+  for (const scmp_datum_t request :
+       {PTRACE_CONT, PTRACE_LISTEN, PTRACE_GETSIGINFO, PTRACE_GETSIGMASK, PTRACE_SETSIGMASK}) {
+    filter.add(SCMP_ACT_ALLOW, "ptrace", {masked(0, ~scmp_datum_t{0}, request)});
+  }
   filter.add(kAbsent, "clone3");
-  filter.print("kWatcher");
+  filter.print("kGuard");
 }
 
 }  // namespace
@@ -222,6 +225,6 @@ int main(int argc, char** argv) {
   print_command_filters({architecture, narrow});
   print_traced_command_filter(architecture, narrow);
   print_trace_filter(architecture, narrow);
-  print_sidecar_filters(architecture);
-  print_watcher_filter(architecture);
+  print_proxy_filters(architecture);
+  print_guard_filter(architecture);
 }

@@ -1,6 +1,5 @@
 # These are pure, and serve `--dry-run --target linux` on every system.
-small_sources += files('bwrap/arguments.cpp', 'bwrap/mounts.cpp', 'bwrap/setup.cpp',
-  'bwrap/translator.cpp', 'bwrap/views.cpp')
+small_sources += files('bwrap/arguments.cpp', 'bwrap/mounts.cpp', 'bwrap/setup.cpp')
 
 if is_linux
   # libseccomp runs at build time, so it is not linked into sbx.
@@ -13,15 +12,11 @@ if is_linux
   endif
   generated += custom_target(output: 'filters.inc', command: [make_filters, seccomp_arch],
                              capture: true)
-  small_sources += files('allow_server.cpp', 'awaited_store.cpp', 'backend.cpp',
-    'bwrap_program.cpp', 'call_observer.cpp', 'direct_probe.cpp', 'filters.cpp', 'host.cpp',
-    'inner_sockets.cpp', 'inputs.cpp', 'kept_overlay.cpp', 'landlock_rules.cpp', 'launch.cpp',
-    'launch_checks.cpp', 'monitor.cpp', 'network_services.cpp', 'overlay_mount.cpp',
-    'overlay_support.cpp', 'own_overlays.cpp', 'ownership_filter.cpp', 'placeholders.cpp',
-    'port_owner.cpp', 'sidecar.cpp', 'signals.cpp', 'spellings.cpp', 'stage/devices.cpp',
-    'stage/enforcer.cpp', 'stage/mask_kit.cpp', 'stage/mount_calls.cpp', 'stage/mounts.cpp',
-    'stage/namespace_handover.cpp', 'stage/netlink.cpp', 'stage/network.cpp',
-    'stage/privileges.cpp', 'stage/redirect.cpp', 'stage/rescan.cpp', 'stage/rule_book.cpp',
-    'stage/spec.cpp', 'stage/stage.cpp', 'traced_call.cpp', 'watch/duties.cpp',
-    'watch/folder_events.cpp', 'watch/keeper.cpp', 'watch/known_folders.cpp', 'watch/watcher.cpp')
+  small_sources += files('allow_server.cpp', 'backend.cpp', 'bwrap_program.cpp',
+    'call_observer.cpp', 'filters.cpp', 'guard/folder_events.cpp', 'guard/guard.cpp',
+    'guard/init.cpp', 'guard/masks.cpp', 'guard/monitor.cpp', 'guard/netlink.cpp',
+    'guard/network.cpp', 'guard/placeholders.cpp', 'guard/placement.cpp', 'guard/watcher.cpp',
+    'host.cpp', 'inputs.cpp', 'kept_overlay.cpp', 'landlock.cpp', 'launch.cpp', 'listeners.cpp',
+    'mount_calls.cpp', 'overlays.cpp', 'proxy_process.cpp', 'spellings.cpp', 'stage.cpp',
+    'traced_call.cpp')
 endif

@@ -1,5 +1,3 @@
-#include "linux/spellings.h"
-
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
@@ -8,7 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "plan/access.h"
+#include "linux/launch.h"
 
 namespace sbx::bwrap {
 namespace {

@@ -15,7 +15,7 @@
 #include "base/disk.h"
 #include "paths/path.h"
 
-namespace sbx {
+namespace sbx::bwrap {
 namespace {
 
 /// Where a call has a path. The numbers count its arguments.
@@ -169,4 +169,4 @@ std::string TracedCall::absolute(int folder, const std::string& path) const {
   return base.starts_with('/') ? join_path(base, path) : "";
 }
 
-}  // namespace sbx
+}  // namespace sbx::bwrap

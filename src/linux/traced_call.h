@@ -10,7 +10,7 @@
 
 #include "plan/network.h"
 
-namespace sbx {
+namespace sbx::bwrap {
 
 /// A path among a call's arguments, and what the call would do with it.
 struct PathUse {
@@ -63,4 +63,4 @@ class TracedCall {
   const seccomp_notif& call_;
 };
 
-}  // namespace sbx
+}  // namespace sbx::bwrap

@@ -16,10 +16,8 @@
 #include "paths/resolver.h"
 #include "plan/network.h"
 #include "plan/plan.h"
-#include "run/creations.h"
-#include "run/descriptors.h"
-#include "run/resource_limits.h"
-#include "run/timeout.h"
+#include "run/host_files.h"
+#include "run/limits.h"
 
 namespace sbx::seatbelt {
 namespace {

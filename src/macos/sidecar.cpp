@@ -14,9 +14,9 @@
 #include <random>
 
 #include "base/loopback.h"
-#include "base/pidfd.h"
+#include "base/process.h"
 #include "plan/network.h"
-#include "run/proxy_thread.h"
+#include "run/sidecar.h"
 
 namespace sbx::seatbelt {
 namespace {
@@ -79,9 +79,8 @@ void start_macos_sidecar(const Plan& plan, const SidecarRequest& request, Fd lis
     const Channel launcher = std::move(sidecar_end);
     report_errors_to(launcher, [&] {
       Warnings warnings;
-      std::vector<int> keep = warnings.descriptors();
-      keep.insert(keep.end(), request.report_fds.begin(), request.report_fds.end());
-      keep.insert(keep.end(), {launcher.fd(), listener.get(), request.net_log});
+      std::vector<int> keep = descriptors_for(request, warnings);
+      keep.insert(keep.end(), {launcher.fd(), listener.get()});
       detach_from_caller(keep);
       std::vector<Fd> exits;
       exits.push_back(watch_exit(command));

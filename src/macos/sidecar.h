@@ -5,7 +5,7 @@
 #include <chrono>
 #include <optional>
 
-#include "run/services.h"
+#include "run/sidecar.h"
 
 namespace sbx::seatbelt {
 

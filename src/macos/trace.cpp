@@ -23,7 +23,7 @@
 #include "macos/sidecar.h"
 #include "paths/resolver.h"
 #include "plan/network.h"
-#include "run/services.h"
+#include "run/sidecar.h"
 
 namespace sbx::seatbelt {
 namespace {

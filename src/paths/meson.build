@@ -1,2 +1,2 @@
-fast_sources += files('pattern.cpp', 'pattern_set.cpp', 'resolver.cpp',
+fast_sources += files('editor_files.cpp', 'pattern.cpp', 'pattern_set.cpp', 'resolver.cpp',
   'scan.cpp')

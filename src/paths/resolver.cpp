@@ -22,6 +22,13 @@ bool is_unused_placeholder(const RealPath& path, const FileStatus& status) {
 
 bool takes_new_name(const RealPath& folder, const FileStatus& status) {
   if (status.kind != FileKind::kFolder) return false;
+#ifndef __APPLE__
+  // In a sandbox, root has no power over another user's folder.
+  if (getuid() == 0 && status.owner != 0) {
+    const bool is_in_group = status.group == getgid() || group_member(status.group) != 0;
+    if ((status.mode & (is_in_group ? S_IWGRP : S_IWOTH)) == 0) return false;
+  }
+#endif
   if (access(folder.c_str(), W_OK) == 0) return true;
   // Only a read-only file system, or another user's folder, is sure to stay unwritable.
   if (errno == EROFS) return false;

@@ -268,8 +268,7 @@ class Scanner {
         visit_entry(task, name, type, own);
       }
     };
-    Fd folder = options_.open_folder ? options_.open_folder(task.path) : Fd();
-    if (!folder) folder = open_to_list(task.path);
+    const Fd folder = open_to_list(task.path);
     const int failure = folder ? for_each_entry(folder, visit_name) : errno;
     if (folder && has_changed_since(folder, start_)) was_busy_ = true;
     files_ += count;

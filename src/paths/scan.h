@@ -27,8 +27,6 @@ struct ScanOptions {
   std::function<void(const RealPath& folder)> before_reading;
   /// Optional. Called once, after a second, with a folder that is being read.
   std::function<void(const RealPath& folder)> on_slow;
-  /// Optional. A quicker way to open a folder for listing. With none, it is opened by its path.
-  std::function<Fd(const RealPath& folder)> open_folder;
   RealPath start;
   size_t most_files = 10'000'000;
 };

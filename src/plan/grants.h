@@ -119,9 +119,6 @@ void read_credentials(GrantPhase& phase);
 std::vector<Resolved> find_stores(const Context& context);
 /// store.cpp: hides those.
 void hide_stores(GrantPhase& phase);
-/// store.cpp: whether a missing store can be made. Under a read-only home, it cannot.
-bool can_make_store(const Context& context, const RealPath& store);
-
 /// overlays.cpp: gives a smaller grant for each overlay or scratch folder that this host cannot
 /// give, and finds a folder in the store for each overlay that is kept.
 void fit_overlays_to_host(GrantPhase& phase);

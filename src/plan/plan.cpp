@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "paths/editor_files.h"
 #include "plan/process.h"
 
 namespace sbx {
@@ -31,7 +32,6 @@ Plan assemble(const Context& context, Grants grants, Restrictions restrictions, 
   paths.to_create.merge(process.to_create);
   for (const RealPath& path : process.not_worth_awaiting) paths.awaited.erase(path);
   grants.git.index_repairs = std::move(mounts.index_repairs);
-  grants.store.is_needed = grants.store.is_needed || process.needs_store;
   process.network_plan.credentials = std::move(grants.credentials);
   return {.capabilities = context.capabilities,
           .anchors = context.anchors,
@@ -85,14 +85,21 @@ Plan make_plan(const Policy& policy, const PlanRequest& request, Diagnostics& di
   MountPoints mounts = plan_mount_points(context, grants, restrictions.access, std::move(paths));
   Process process = plan_process(context, grants, restrictions, mounts);
 
-  Plan plan = assemble(context, std::move(grants), std::move(restrictions), std::move(mounts),
-                       std::move(process));
-  if (request.purpose != Purpose::kInspect) add_certificates(plan);
-  return plan;
+  return assemble(context, std::move(grants), std::move(restrictions), std::move(mounts),
+                  std::move(process));
 }
 
 Verdict Plan::verdict_in_force(const RealPath& path) const {
   const Verdict written = access.verdict(path);
+  if (watch != WatchMode::kNone && !places.contains(path)) {
+    // The guard denies an editor's copy of a denied file.
+    for (const std::string& edited : names_edited_as(name_of(path))) {
+      const auto original = places.find(path.parent().child(edited));
+      if (original == places.end() || original->second.kind != FileKind::kFile) continue;
+      const Verdict of_original = access.verdict(original->first);
+      if (of_original.deny != nullptr) return of_original;
+    }
+  }
   if (capabilities.rules_follow_names || watch == WatchMode::kAll) return written;
   RealPath mount_point = path;
   const auto is_covered = [&] {

@@ -94,8 +94,6 @@ struct StoreRequest {
 struct StorePlan {
   /// The run keeps something in the store, which must be opened before anything is made in it.
   bool is_needed = false;
-  /// A store that is missing, and that the command would see if another run made it.
-  std::optional<RealPath> awaited;
 
   /// With keep_overlays: this project's folder in the store.
   std::optional<RealPath> kept_folder;
@@ -189,7 +187,7 @@ struct Plan {
   std::vector<std::string> policy_command;  ///< From run.command.
   Command command;                          ///< As it was given, if it was not looked for.
 
-  /// Why a sidecar runs. If there is no reason, none does.
+  /// Why a process of sbx's stays beside the command. If there is no reason, none does.
   std::vector<std::string> sidecar_reasons;
   WatchMode watch = WatchMode::kNone;
 
@@ -229,8 +227,6 @@ struct PlanRequest {
   std::function<void(const Rule& pattern, const RealPath& folder)> on_slow_scan;
   /// Optional. Called from any thread, just before the scan for restrictions reads a folder.
   std::function<void(const RealPath& folder)> before_scanning;
-  /// Optional. See ScanOptions.
-  std::function<Fd(const RealPath& folder)> open_folder;
 };
 
 /// Reads the disk and changes nothing. The result is not to be run if `diagnostics` has an error.

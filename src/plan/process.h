@@ -28,7 +28,6 @@ struct Process {
   std::vector<std::string> sidecar_reasons;
   WatchMode watch = WatchMode::kNone;
   std::vector<RealPath> not_worth_awaiting;  ///< To leave out of Plan::awaited.
-  bool needs_store = false;                  ///< Even if no grant does.
 };
 
 Process plan_process(const Context& context, const Grants& grants, const Restrictions& restrictions,

@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "git/layout.h"
+#include "paths/editor_files.h"
 #include "paths/scan.h"
 
 namespace sbx {
@@ -134,7 +135,6 @@ class RestrictionResolver {
  private:
   void scan_below(const RealPath& top) {
     ScanOptions options{.before_reading = phase_.request.before_scanning};
-    options.open_folder = phase_.request.open_folder;
     options.enter = [&](const RealPath& folder, const PatternSet::Cursor& cursor) {
       const bool is_near = top.is_root() || is_within(folder, top) || is_within(top, folder);
       return is_near && access_.worth_scanning(folder, cursor);
@@ -394,6 +394,39 @@ void warn_of_hidden_refs(const RestrictionPhase& phase) {
   }
 }
 
+/// A watched run also denies the copies that editors keep beside a denied file. This finds those
+/// that are there already, and the guard covers the later ones.
+void deny_editor_files(RestrictionPhase& phase) {
+  const Maybe<WatchMode>& watch = phase.options.watch;
+  if (phase.capabilities.rules_follow_names || (watch && watch->value == WatchMode::kNone)) return;
+  PathMap<Place>& mount_points = phase.paths.mount_points;
+  PathSet folders;
+  for (const auto& [path, mount_point] : mount_points) {
+    if (mount_point.kind != FileKind::kFile || folders.contains(path.parent())) continue;
+    const bool is_masked = phase.access.verdict(path).deny != nullptr &&
+                           phase.access.verdict(path.parent()).reads_host();
+    if (is_masked) folders.insert(path.parent());
+  }
+  for (const RealPath& folder : folders) {
+    Looked<std::vector<std::string>> names = list_folder(folder);
+    if (names.code() == EACCES) continue;
+    for (const std::string& name : std::move(names).or_empty()) {
+      for (const std::string& edited : names_edited_as(name)) {
+        const auto original = mount_points.find(folder.child(edited));
+        const RealPath copy = folder.child(name);
+        if (original == mount_points.end() || original->second.kind != FileKind::kFile ||
+            mount_points.contains(copy) || phase.disk.status(copy).kind != FileKind::kFile)
+          continue;
+        for (const size_t id : phase.access.restrictions_on(original->first)) {
+          if (phase.access.restrictions()[id].kind != Restriction::Kind::kDeny) continue;
+          phase.access.cover(id, {.base = copy});
+          mount_points[copy] = {.kind = FileKind::kFile};
+        }
+      }
+    }
+  }
+}
+
 }  // namespace
 
 std::tuple<Restrictions, FoundPaths> plan_restrictions(const Context& context, const Grants& grants,
@@ -406,6 +439,7 @@ std::tuple<Restrictions, FoundPaths> plan_restrictions(const Context& context, c
   const std::vector<NamedPath> named = add_restriction_entries(phase);
   PathMap<Restriction> unlisted = RestrictionResolver(phase).resolve(named);
   spare_committed_files(phase);
+  deny_editor_files(phase);
   warn_of_hidden_refs(phase);
   PathSet closed = close_unseen_folders(phase, std::move(unlisted));
   choose_kinds_of_placeholders(phase);

@@ -32,6 +32,10 @@ std::vector<std::string> reasons_for_sidecar(const ProcessPhase& phase) {
   if (dies && dies->value != host.dies_with_parent_by_default) {
     reasons.emplace_back(dies->value ? "die_with_parent = true" : "die_with_parent = false");
   }
+  // The guard keeps their locks.
+  if (!phase.grants.store.draft.empty()) reasons.emplace_back("the draft");
+  if (phase.grants.store.kept_folder && !host.rules_follow_names)
+    reasons.emplace_back("keep_overlays");
   if (phase.request.purpose == Purpose::kTrace) reasons.emplace_back("trace");
   return reasons;
 }
@@ -44,7 +48,7 @@ bool has_growing_allowlist(const NetworkPolicy& network, const Capabilities& hos
 }
 
 /// What the command makes itself stays usable, so a path that it could make is not awaited. Nor is
-/// one in another user's closed folder, which neither the command nor the watcher can look into.
+/// one in another user's closed folder, which neither the command nor the guard can look into.
 bool is_worth_awaiting(const ProcessPhase& phase, const RealPath& path) {
   const RealPath existing = phase.disk.nearest_existing(path);
   const bool is_anothers = phase.disk.status(existing).owner != getuid();
@@ -56,15 +60,13 @@ void decide_watch(ProcessPhase& phase) {
   // Such rules need no help to cover a file that is replaced, or made later.
   if (phase.capabilities.rules_follow_names) return;
   const Maybe<WatchMode>& written = phase.options.watch;
-  const WatchMode unwritten = phase.sidecar_reasons.empty() ? WatchMode::kNone : WatchMode::kKnown;
-  phase.watch = written ? written->value : unwritten;
+  phase.watch = written ? written->value : WatchMode::kKnown;
   if (phase.watch == WatchMode::kNone) return;
   for (const RealPath& path : phase.mounts.paths.awaited) {
     if (!is_worth_awaiting(phase, path)) phase.not_worth_awaiting.push_back(path);
   }
-  if (!written) return;
   phase.sidecar_reasons.emplace_back("filesystem.watch");
-  if (phase.capabilities.no_watch.empty()) return;
+  if (!written || phase.capabilities.no_watch.empty()) return;
   phase.diagnostics.errors.emplace_back(
       "filesystem.watch cannot be had: " + phase.capabilities.no_watch,
       "see OLDER HOSTS in sbx-security(7); to run without it, add --watch none",
@@ -74,16 +76,10 @@ void decide_watch(ProcessPhase& phase) {
 }  // namespace
 
 bool takes_allow(const Plan& plan) {
-  return has_growing_allowlist(plan.network, plan.capabilities) &&
-         (!plan.store.awaited || plan.store.is_needed);
+  return has_growing_allowlist(plan.network, plan.capabilities);
 }
 
 void decide_sidecar(ProcessPhase& phase) {
-  // The socket for `sbx allow` lies in the store. The sidecar cannot make a store that its own
-  // launch awaits, since each would wait for the other.
-  const std::optional<RealPath>& missing_store = phase.grants.store.awaited;
-  phase.needs_store = has_growing_allowlist(phase.grants.network, phase.capabilities) &&
-                      missing_store && can_make_store(phase, *missing_store);
   phase.sidecar_reasons = reasons_for_sidecar(phase);
   decide_watch(phase);
 }

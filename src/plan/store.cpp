@@ -49,8 +49,8 @@ void hide_missing(GrantPhase& phase, const Resolved& store) {
                                .if_missing = Protection::IfMissing::kHold});
 }
 
-/// Decides whether the run needs its own store, and what becomes of that if it is missing: see
-/// store/first_opening.h.
+/// A launch has made the store by now, if it could. A run that needs it all the same is refused
+/// later, with the cause.
 void decide_use_of_store(GrantPhase& phase, const Resolved& store) {
   StorePlan& planned = phase.store;
   const auto lies_in_store = [&](const RealPath& root) {
@@ -58,21 +58,9 @@ void decide_use_of_store(GrantPhase& phase, const Resolved& store) {
   };
   planned.is_needed = planned.kept_folder || makes_folder_below(phase, store.path) ||
                       std::ranges::any_of(phase.write_roots, lies_in_store);
-  if (store.kind != FileKind::kMissing) return;
-  if (!planned.is_needed) {
-    const RealPath existing = phase.disk.nearest_existing(store.path);
-    const Verdict around = phase.access.verdict(existing);
-    const bool would_show = around.reads_host() && !around.writes_host();
-    if (phase.capabilities.rules_follow_names || !would_show ||
-        !phase.disk.could_create_in(existing))
-      return;
-    // A mask that is mounted later reaches neither into a nested sandbox nor through an overlay.
-    const bool later_is_too_late =
-        is_on(phase.options.nested) || around.grant->access == Access::kOverlay;
-    planned.is_needed = later_is_too_late && can_make_store(phase, store.path);
-    if (!planned.is_needed) planned.awaited = store.path;
+  if (planned.is_needed && store.kind == FileKind::kMissing) {
+    phase.paths.to_create[store.path] = FileKind::kFolder;
   }
-  if (planned.is_needed) phase.paths.to_create[store.path] = FileKind::kFolder;
 }
 
 }  // namespace
@@ -114,10 +102,6 @@ std::vector<Resolved> find_stores(const Context& context) {
     stores.push_back(context.disk.resolve(folder));
   }
   return stores;
-}
-
-bool can_make_store(const Context& context, const RealPath& store) {
-  return access(context.disk.nearest_existing(store).c_str(), W_OK) == 0;
 }
 
 void hide_stores(GrantPhase& phase) {

@@ -31,7 +31,7 @@ std::string watch_summary(const Plan& plan) {
   if (plan.capabilities.rules_follow_names) return "not needed: rules go by name here";
   if (plan.watch == WatchMode::kNone) return "none: a file that the host replaces loses its rule";
   if (!plan.capabilities.no_watch.empty()) {
-    return "only a warning if a rule is lost: " + plan.capabilities.no_watch;
+    return "the run ends if a rule is lost: " + plan.capabilities.no_watch;
   }
   if (plan.watch == WatchMode::kKnown) return "known: a rule is put back if its path is replaced";
   return "all: a rule is put back if its path is replaced, and covers later matches";

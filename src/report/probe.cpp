@@ -13,7 +13,7 @@
 #include "proxy/proxy_command.h"
 #include "report/advice.h"
 #include "report/output.h"
-#include "run/resource_limits.h"
+#include "run/limits.h"
 
 namespace sbx {
 namespace {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "plan/plan.h"
-#include "run/services.h"
+#include "run/sidecar.h"
 
 namespace sbx {
 
@@ -58,12 +58,16 @@ class Backend {
     throw Error("--draft needs overlays, which this system does not have");
   }
 
-  /// Keeps a lock on something in the store for as long as the sandbox lives, if a process can be
-  /// found to hold it.
+  /// Keeps a lock on something in the store for as long as the sandbox lives.
   virtual void keep_lock(Fd /*lock*/) {}
 
   /// Optional: what to call just before the scan reads a folder.
   virtual std::function<void(const RealPath&)> scan_hook() { return {}; }
+
+  /// A change to the tree since `plan` was made that this backend could not follow.
+  [[nodiscard]] virtual std::optional<Error> change_since(const Plan& /*plan*/) const {
+    return std::nullopt;
+  }
 
   /// Why no sandbox can start here, if that can be told without trying.
   [[nodiscard]] virtual std::optional<Error> obstacle() const { return std::nullopt; }
@@ -80,7 +84,6 @@ class Backend {
   [[nodiscard]] virtual std::string describe(const Plan& plan) const = 0;
 
   /// Starts the sidecar if one is needed, and replaces this process with the backend's program.
-  /// After an error with `tree_changed`, it may be called again with a new plan.
   [[noreturn]] virtual void start(const Plan& plan, const SidecarRequest& sidecar) = 0;
 };
 

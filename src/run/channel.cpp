@@ -141,7 +141,8 @@ void send_parcel(const Fd& socket, const Parcel& parcel) {
     if (!send_frame(socket.get(), Frame::Kind::kDescriptors, labels, fds)) break;
     rest = rest.subspan(fds.size());
   }
-  if (rest.empty() && send_frame(socket.get(), Frame::Kind::kReady, "")) return;
+  const std::string value(1, static_cast<char>(parcel.value));
+  if (rest.empty() && send_frame(socket.get(), Frame::Kind::kReady, value)) return;
   // If the other end has gone, its error may be waiting, and says more than this one would.
   if (errno != EPIPE && errno != ECONNRESET) throw system_error("reach another of sbx's processes");
 }
@@ -162,7 +163,10 @@ Parcel receive_parcel(const Fd& socket, const std::string& peer) {
     if (frame.size > kLongestText) break;
     std::string body(frame.size, '\0');
     if (!receive(socket.get(), body, fds)) break;
-    if (frame.kind == Frame::Kind::kReady) return parcel;
+    if (frame.kind == Frame::Kind::kReady) {
+      parcel.value = static_cast<std::uint8_t>(body[0]);
+      return parcel;
+    }
     if (frame.kind == Frame::Kind::kError) {
       const size_t end = body.find('\0');
       throw Error(body.substr(0, end), end == std::string::npos ? "" : body.substr(end + 1));
@@ -171,6 +175,19 @@ Parcel receive_parcel(const Fd& socket, const std::string& peer) {
     unpack(body, std::move(fds), parcel);
   }
   throw Error(peer + " ended before it was ready", "run `sbx doctor`");
+}
+
+bool report_errors_to(const Channel& channel, const std::function<void()>& work) {
+  try {
+    work();
+    return true;
+  } catch (const Error& error) {
+    channel.send_error(error);
+  } catch (const std::exception& failure) {
+    channel.send_error(Error(std::string("a process beside the command failed: ") + failure.what(),
+                             "check `ulimit -a`: it needs threads, memory and descriptors"));
+  }
+  return false;
 }
 
 }  // namespace sbx

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -12,26 +13,22 @@ namespace sbx {
 
 /// What a descriptor is for. One is never told from another by its position.
 enum class Role : std::uint8_t {
-  kInit,     ///< A pidfd of the sandbox's PID 1.
   kCommand,  ///< A pidfd of the command.
   kCalls,    ///< Announces the command's system calls, for `trace`.
   kProxyListener,
   kDnsDatagrams,
   kDnsListener,
-  kNetfilter,        ///< Only kept open, since to close it can be slow.
   kForwardListener,  ///< Its number is the port.
   kSeedListener,     ///< Its number is the address family; see InnerSockets.
   kSeedSocket,       ///< Likewise.
-  kLock,             ///< Keeps placeholders in use.
-  kUserNamespace,
+  kMount,            ///< A copy of a mount.
   kMountNamespace,
-  kPidNamespace,
-  kWorkFolder,  ///< Where the stage keeps what it mounts.
-  kStatusFile,  ///< Where bwrap writes the command's exit status.
-  kStream,      ///< One of the caller's.
+  kNetworkNamespace,
+  kPidNamespace = 13,  ///< `sbx allow` sends this to runs of other versions too.
+  kStream,             ///< One of the caller's.
 };
 
-/// The descriptors that go with one message.
+/// What goes with one message: descriptors, and a number.
 class Parcel {
  public:
   struct Item {
@@ -46,6 +43,8 @@ class Parcel {
   std::vector<Item> take_all(Role role);
   [[nodiscard]] const std::vector<Item>& items() const { return items_; }
 
+  std::uint8_t value = 0;
+
  private:
   std::vector<Item> items_;
 };
@@ -54,8 +53,8 @@ class Parcel {
 void send_parcel(const Fd& socket, const Parcel& parcel);
 Parcel receive_parcel(const Fd& socket, const std::string& peer);
 
-/// One end of a link between two of sbx's processes: the launcher, the stage, the sidecar and the
-/// watcher. There are two messages, "ready" and "error". Anything else, silence included, is an
+/// One end of a link between two of sbx's processes: such as the guard and the stage.
+/// There are two messages, "ready" and "error". Anything else, silence included, is an
 /// error too, so nothing that goes wrong in one process can let another go on.
 class Channel {
  public:
@@ -80,5 +79,8 @@ class Channel {
  private:
   Fd socket_;
 };
+
+/// Runs `work`. If that throws, the error goes to the other end of `channel`, and this is false.
+bool report_errors_to(const Channel& channel, const std::function<void()>& work);
 
 }  // namespace sbx

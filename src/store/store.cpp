@@ -11,7 +11,6 @@
 #include "paths/path.h"
 #include "paths/resolver.h"
 #include "plan/store_location.h"
-#include "store/first_opening.h"
 
 namespace sbx {
 namespace {
@@ -78,10 +77,6 @@ void require_private_and_writable(const std::string& path) {
 
 }  // namespace
 
-bool is_store_made(const std::string& path) {
-  return examine(version_file(path)).if_present().has_value();
-}
-
 Store Store::open(const Environment& environment) {
   const std::string location = store_location(environment);
   if (location.empty()) {
@@ -94,13 +89,25 @@ Store Store::open(const Environment& environment) {
     require_private_and_writable(path);
     return Store(path);
   }
-  make_private_folders(parent_of(path));
-  make_unseen(path, [&] {
-    require_private_and_writable(path);
-    std::ignore =
-        write_whole_if_missing(version_file(path), std::to_string(kStoreVersion) + "\n", 0600);
-  });
+  if (!status) make_private_folders(path);
+  require_private_and_writable(path);
+  std::ignore =
+      write_whole_if_missing(version_file(path), std::to_string(kStoreVersion) + "\n", 0600);
   return Store(path);
+}
+
+void Store::make_if_possible(const Environment& environment) {
+  const std::string location = store_location(environment);
+  if (location.empty() || !examine(location).is_absent()) return;
+  try {
+    Resolver disk;
+    const RealPath existing = disk.nearest_existing(disk.resolve(location).path);
+    // Under sudo, home may be another user's. And a home that is missing is meant to be.
+    const std::string home = home_folder(environment);
+    const bool lacks_home = !home.empty() && is_within(location, home) && examine(home).is_absent();
+    if (disk.status(existing).owner == geteuid() && !lacks_home) open(environment);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): a run that needs the store says so.
+  }
 }
 
 std::optional<Store> Store::open_existing(const Environment& environment) {

@@ -16,6 +16,10 @@ class Store {
  public:
   /// For writing. Makes the store if there is none.
   static Store open(const Environment& environment);
+  /// A mask needs something to lie on. So each launch makes the store before it plans, and no later
+  /// run's store comes into its view. Under a read-only home, this does nothing.
+  static void make_if_possible(const Environment& environment);
+
   /// For reading. Makes nothing, and returns nothing if there is no store.
   static std::optional<Store> open_existing(const Environment& environment);
 
@@ -30,8 +34,5 @@ class Store {
 
   std::string path_;
 };
-
-/// Whether the store at `path` has been opened before. Until then nothing is kept in it.
-bool is_store_made(const std::string& path);
 
 }  // namespace sbx

@@ -4,13 +4,16 @@
 
 #include "support/world.h"
 
-/// The id of the sidecar or the watcher of a run, by its name. Throws if there is none.
+/// The id of a run's guard or proxy, by its name. Throws if there is none.
 inline int companion_of(const World& world, const Process& run, const std::string& name) {
-  const std::string pid = std::to_string(run.pid());
-  return std::stoi(world.must("for child in $(cat /proc/" + pid + "/task/" + pid +
-                              "/children); do\n"
-                              "  if grep -q " +
-                              name +
-                              " /proc/$child/comm; then echo $child; fi\n"
-                              "done"));
+  return std::stoi(
+      world.must("children() { for pid; do cat /proc/$pid/task/$pid/children; done; }\n"
+                 "near=$(children " +
+                 std::to_string(run.pid()) +
+                 ")\n"
+                 "for pid in $near $(children $near); do\n"
+                 "  if grep -qs " +
+                 name +
+                 " /proc/$pid/comm; then echo $pid; fi\n"
+                 "done"));
 }

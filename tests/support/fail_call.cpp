@@ -4,7 +4,7 @@
 // gets a line for each, and a last line "stuck" or "left" if a process had to be killed. FAULT is
 // one such line, or anything else for no fault. bwrap and the command are left alone.
 //
-// It uses seccomp's notifications, because the sidecar needs ptrace for itself.
+// It uses seccomp's notifications, because the guard needs ptrace for itself.
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -120,7 +120,8 @@ class Injector {
     }
   }
 
-  /// "launcher", "stage", "sidecar", "running-sidecar" once the command has started, or "".
+  /// "launcher", "stage", "guard", "running-guard" once the command has started, or "". The proxy
+  /// counts as the guard.
   std::string role_of(pid_t pid) {
     std::ifstream words("/proc/" + std::to_string(pid) + "/cmdline");
     std::string program;
@@ -134,7 +135,7 @@ class Injector {
     command_started_ = command_started_ || pid == stage_;
     if (program != sbx_) return "";
     if (pid == launcher_) return "launcher";
-    return command_started_ ? "running-sidecar" : "sidecar";
+    return command_started_ ? "running-guard" : "guard";
   }
 
   void answer_call() {

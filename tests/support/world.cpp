@@ -149,8 +149,7 @@ int landlock_version() {
 }
 
 bool stage_can_mount() {
-  return !contents("/proc/sys/kernel/apparmor_restrict_unprivileged_userns").starts_with('1') &&
-         syscall(SYS_mount_setattr, -1, "", 0, nullptr, 0) != 0 && errno == EINVAL;
+  return syscall(SYS_mount_setattr, -1, "", 0, nullptr, 0) != 0 && errno == EINVAL;
 }
 #else
 int landlock_version() { return 0; }

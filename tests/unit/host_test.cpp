@@ -1,7 +1,6 @@
 // Hosts that the tests cannot run on, as decisions.
 
 #include "linux/bwrap/arguments.h"
-#include "linux/bwrap/translator.h"
 #include "support/catch.h"
 #include "unit/planned.h"
 
@@ -15,7 +14,7 @@ struct Launch : World {
   std::string command_line(const std::string& more = "") {
     bwrap::Translator backend;
     const Plan plan = planned(*this, "extends = ['default']\n" + more, System::kLinux, backend);
-    return bwrap::describe_launch(plan, host, bwrap::set_up(plan, host, {}));
+    return bwrap::describe_launch(plan, host, bwrap::set_up(plan, host, Purpose::kRun, {}));
   }
 
   bwrap::Host host;
@@ -23,19 +22,18 @@ struct Launch : World {
 
 }  // namespace
 
-TEST_CASE_METHOD(Launch, "the stage places masks only behind both of its guards") {
+TEST_CASE_METHOD(Launch, "the guard places the masks, with or without Landlock, if it may mount") {
   // Only bwrap's arguments go on to another line.
   const std::string by_bwrap = path("a/.env").string() + " \\\n";
-  CHECK_THAT(command_line(), has("#   mask " + path("a/.env").string()) && !has(by_bwrap));
-  SECTION("no Landlock") { host.landlock = 0; }
-  SECTION("no mounts") { host.stage_can_mount = false; }
-  CHECK_THAT(command_line(), has(by_bwrap) && !has("#   mask"));
+  host.landlock = GENERATE(0, 4, 9);
+  const std::string more = GENERATE("", "run.nested = true");
+  CHECK_THAT(command_line(more), has("#   mask " + path("a/.env").string()) && !has(by_bwrap));
+  host.tier = bwrap::Tier::kReduced;
+  CHECK_THAT(command_line(more), has(by_bwrap) && !has("#   mask"));
 }
 
-TEST_CASE_METHOD(Launch, "nesting on a Landlock without scopes leaves the masks to bwrap") {
-  host.landlock = 4;
-  CHECK_THAT(command_line(), has("#   mask"));
-  CHECK_THAT(command_line("run.nested = true"), !has("#   mask") && !has("Landlock"));
+TEST_CASE_METHOD(Launch, "PID 1 gets the command's filter, and no folder or descriptor") {
+  CHECK_THAT(command_line(), has("--seccomp") && has("--chdir /") && !has("--sync-fd"));
 }
 
 TEST_CASE_METHOD(Launch, "bubblewrap 0.6 is given no option that it lacks") {

@@ -25,5 +25,6 @@ inline sbx::Plan planned(const World& world, const std::string& text, sbx::Syste
                                                .diagnostics = found});
   sbx::Plan plan = sbx::make_plan(policy, request, found);
   if (!found.errors.empty()) throw sbx::Error(found.errors[0]);
+  if (request.purpose != sbx::Purpose::kInspect) sbx::add_certificates(plan);
   return plan;
 }

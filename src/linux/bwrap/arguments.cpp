@@ -1,5 +1,7 @@
 #include "linux/bwrap/arguments.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "plan/network.h"
 
@@ -43,8 +45,8 @@ Option option_for(const Mount& mount, const Plan& plan, const Host& host, const 
       return host.shared_proc ? Option{"--bind", path, path} : Option{"--proc", path};
     case Kind::kMaskFile:
     case Kind::kMaskName:
-      // Nothing can be mounted on a file that bwrap makes, as the stage or an inner sbx would.
-      if (host.stage_can_mount || is_on(plan.options.nested)) {
+      // Nothing can be mounted on a file that bwrap makes, as an inner sbx would.
+      if (is_on(plan.options.nested)) {
         return {"--ro-bind", "/dev/null", path};  // bwrap adds nodev, so it cannot be opened.
       }
       return {"--perms", "0000", "--ro-bind-data", std::to_string(fds.for_text(kNotEmpty)), path};
@@ -70,23 +72,33 @@ Option option_for(const Mount& mount, const Plan& plan, const Host& host, const 
   throw Error("unknown kind of mount");
 }
 
-/// bwrap cannot mount on a link, so links stay unpinned.
-void add_pins(const std::vector<PinGroup>& pins, std::vector<Option>& options) {
-  if (pins.empty()) return;
-  const std::string cover = kWorkFolder;
-  for (const PinGroup& group : pins) {
-    const std::string view = cover + "/" + std::to_string(&group - pins.data());
-    options.push_back({"--ro-bind", group.root, view});
-    for (const auto& [path, kind] : group.paths) {
-      const std::string point = view + group.below_root(path);
-      if (kind == FileKind::kFolder) {
-        options.push_back({"--tmpfs", point});
-      } else if (kind != FileKind::kLink) {
-        options.push_back({"--ro-bind", "/dev/null", point});
+/// The reduced tier's pins: as the guard's, they lie on a second view of the files, which is then
+/// covered. bwrap cannot mount on a link, so links stay unpinned.
+void add_pins(const Plan& plan, const Setup& setup, std::vector<Option>& options) {
+  const std::string work = kWorkFolder;
+  PathSet pinned;
+  int views = 0;
+  // Backwards, so that each path comes before the folders that it is in.
+  for (auto bind = setup.by_bwrap.rbegin(); bind != setup.by_bwrap.rend(); ++bind) {
+    if (bind->kind != Kind::kBind) continue;
+    std::string view;
+    for (auto pin = plan.pinned.rbegin(); pin != plan.pinned.rend(); ++pin) {
+      const auto& [path, kind] = *pin;
+      const bool can_be_moved = kind != FileKind::kLink && is_within(path.parent(), bind->path) &&
+                                plan.access.verdict(path).writes_host() &&
+                                plan.access.verdict(path.parent()).writes_host();
+      if (!can_be_moved || !pinned.insert(path).second) continue;
+      if (view.empty()) {
+        view = join_path(work, std::to_string(views++));
+        options.push_back({"--ro-bind", bind->path, view});
       }
+      const std::string point =
+          view + path.str().substr(bind->path.is_root() ? 0 : bind->path.str().size());
+      options.push_back(kind == FileKind::kFolder ? Option{"--tmpfs", point}
+                                                  : Option{"--ro-bind", "/dev/null", point});
     }
   }
-  options.push_back({"--perms", "0000", "--tmpfs", cover, "--remount-ro", cover});
+  if (views > 0) options.push_back({"--perms", "0000", "--tmpfs", work, "--remount-ro", work});
 }
 
 void refuse_too_many(const std::vector<Option>& options, const Setup& setup) {
@@ -94,19 +106,26 @@ void refuse_too_many(const std::vector<Option>& options, const Setup& setup) {
   size_t count = kMostCommandArguments + 8;
   for (const Option& option : options) count += option.size();
   if (count <= kBwrapsCap) return;
-  throw Error("the policy needs " + std::to_string(setup.by_bwrap.size()) +
-                  " mounts from bwrap, which takes at most 9,000 arguments",
-              "name folders in place of single files; with Landlock, and where AppArmor allows, "
-              "sbx places masks itself and has no such cap");
+  throw Error(
+      "the policy needs " + std::to_string(setup.by_bwrap.size()) +
+          " mounts from bwrap, which takes at most 9,000 arguments",
+      "name folders in place of single files; where the guard may mount, masks have no such cap");
 }
 
 std::string describe_step(const Mount& mount) {
   if (mount.kind == Kind::kFolder) return "";
-  if (!mount.placed_by_bwrap_for.empty()) {
-    return "#   cover bwrap's mask on " + shell_word(mount.path) + " with a regular file\n";
-  }
   const bool closes = mount.kind != Kind::kBindReadOnly && mount.kind != Kind::kRemountReadOnly;
   return (closes ? "#   mask " : "#   read-only ") + shell_word(mount.path) + "\n";
+}
+
+std::string describe_guard(const Plan& plan, const Setup& setup) {
+  std::string text = "# From outside, the guard then does this:\n";
+  if (plan.network_plan.direct_connections)
+    text += "#   redirect connections and DNS to the proxy\n";
+  if (setup.guard_adds_devices) text += "#   fill /dev, and cover the host's\n";
+  for (const auto& [path, kind] : plan.pinned) text += "#   pin " + shell_word(path) + "\n";
+  for (const Mount& mount : setup.by_guard) text += describe_step(mount);
+  return text;
 }
 
 std::string describe_own_overlays(const Plan& plan, const Setup& setup) {
@@ -124,6 +143,32 @@ std::string describe_own_overlays(const Plan& plan, const Setup& setup) {
   return text;
 }
 
+/// Above the range from which the kernel picks ports, and clear of the forwarded ones. The port
+/// after it is sbx's too.
+std::uint16_t free_proxy_port(const NetworkPolicy& network) {
+  std::set<int> taken;
+  for (const auto& port : network.connect) taken.insert(port.value);
+  for (const auto& port : network.listen) taken.insert(port.value);
+  std::uint16_t port = 61080;
+  while (taken.contains(port) || taken.contains(port + 1)) ++port;
+  return port;
+}
+
+std::vector<OwnFolder> own_folders(const Environment& environment) {
+  std::vector<OwnFolder> folders{{.path = "/tmp", .access = Access::kScratch},
+                                 {.path = "/dev/shm", .access = Access::kScratch},
+                                 {.path = "/run"},
+                                 {.path = "/dev", .takes_rules = false},
+                                 {.path = "/proc", .takes_rules = false}};
+  // Programs expect to write to their runtime folder, and the host's is not there.
+  const std::string runtime = value_of(environment, "XDG_RUNTIME_DIR");
+  if (!runtime.starts_with("/run/user/")) return folders;
+  if (Resolver(Resolver::OnLockedFolder::kRecord).resolve(runtime).path == runtime) {
+    folders.push_back({.path = runtime, .access = Access::kScratch});
+  }
+  return folders;
+}
+
 }  // namespace
 
 std::vector<Option> options_for(const Plan& plan, const Host& host, const Setup& setup,
@@ -133,22 +178,20 @@ std::vector<Option> options_for(const Plan& plan, const Host& host, const Setup&
       {"--cap-drop", "ALL"}};
   if (mode_of(plan.network) != NetworkMode::kHost) options[0].emplace_back("--unshare-net");
   // Root needs this one to map itself into a further user namespace.
-  if (host.root && (setup.own_namespaces || is_on(plan.options.nested))) {
+  if (host.root && is_on(plan.options.nested)) {
     options.push_back({"--cap-add", "CAP_SETFCAP"});
   }
   if (plan.dies_with_parent()) options.push_back({"--die-with-parent"});
   if (setup.new_session) options.push_back({"--new-session"});
-  // A stage with namespaces to make loads the filter afterwards. Otherwise PID 1 must have it too.
-  if (!setup.own_namespaces) {
-    options.push_back({"--seccomp", std::to_string(descriptors.for_filter())});
-  }
+  options.push_back({"--seccomp", std::to_string(descriptors.for_filter())});
   for (const Mount& mount : setup.by_bwrap) {
-    if (mount.kind == Kind::kRemountReadOnly && mount.path == "/dev" && !setup.own_namespaces) {
-      add_pins(setup.pins, options);
+    if (mount.kind == Kind::kRemountReadOnly && mount.path == "/dev" && !host.guard_mounts()) {
+      add_pins(plan, setup, options);
     }
     options.push_back(option_for(mount, plan, host, descriptors));
   }
-  options.push_back({"--chdir", "/"});  // The stage enters the working folder, after its mounts.
+  // A folder that PID 1 had entered before the guard's mounts would lead past them.
+  options.push_back({"--chdir", "/"});
   refuse_too_many(options, setup);
   return options;
 }
@@ -170,19 +213,45 @@ std::string describe_launch(const Plan& plan, const Host& host, const Setup& set
     text += " \\\n ";
     for (const std::string& word : line) text += " " + shell_word(word);
   }
-  text += "\n# Inside, sbx then does this and becomes " + shell_word(command.program) + ":\n";
-  if (setup.stage_adds_devices) text += "#   fill /dev, and cover the host's\n";
-  for (const PinGroup& group : setup.own_namespaces ? setup.pins : std::vector<PinGroup>()) {
-    for (const auto& [path, kind] : group.paths) text += "#   pin " + shell_word(path) + "\n";
-  }
-  for (const Mount& mount : setup.by_stage) text += describe_step(mount);
-  if (setup.own_network && plan.network_plan.direct_connections) {
-    text += "#   redirect connections and DNS to the sidecar\n";
-  }
+  text += "\n";
+  if (host.guard_mounts()) text += describe_guard(plan, setup);
+  text += "# Inside, sbx then does this and becomes " + shell_word(command.program) + ":\n";
+  if (has_landlock_domain(plan, host)) text += "#   apply Landlock\n";
   text += "#   chdir " + shell_word(plan.working_folder) + "\n";
-  if (setup.has_landlock_domain()) text += "#   apply Landlock\n";
-  if (setup.own_namespaces) text += "#   drop every capability\n#   apply the seccomp filter\n";
   return text;
+}
+
+Capabilities Translator::capabilities(const BackendRequest& request) {
+  if (request.policy.bwrap) {
+    host_.bwrap = expand_one(request.anchors, request.policy, *request.policy.bwrap);
+  }
+  return {
+      .system = System::kLinux,
+      .program = {.path = host_.bwrap},
+      .own_folders = own_folders(request.anchors.environment),
+      .system_paths = {"/run/current-system", "/run/opengl-driver"},  // NixOS's programs.
+      .own_files_folder = RealPath::vouched(kOwnFolder),
+      .nested_files_folder = RealPath::vouched("/run/.sbx"),
+      .own_loopback = true,
+      .dies_with_parent_by_default = true,
+      .forwarding_needs_sidecar = true,
+      .masks_take_likeness = host_.guard_mounts(),
+      .redirects_connections = host_.guard_mounts(),
+      .no_overlay = host_.overlay ? "" : "an overlay needs bubblewrap 0.11 or later",
+      .no_watch = host_.guard_mounts() ? "" : "this host does not let the guard mount in a sandbox",
+      .proxy_port = free_proxy_port(request.policy.network)};
+}
+
+std::vector<std::string> Translator::weaknesses(const Plan& plan) const {
+  return bwrap::weaknesses(plan, host_);
+}
+
+std::string Translator::describe(const Plan& plan) const {
+  return describe_launch(plan, host_, set_up(plan, host_, Purpose::kRun, {}));
+}
+
+void Translator::start(const Plan& /*plan*/, const SidecarRequest& /*sidecar*/) {
+  throw Error("a Linux sandbox can only be described on this system");
 }
 
 }  // namespace sbx::bwrap

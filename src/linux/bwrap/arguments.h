@@ -5,6 +5,8 @@
 #include <vector>
 
 #include "linux/bwrap/setup.h"
+#include "linux/host.h"
+#include "run/backend.h"
 
 namespace sbx::bwrap {
 
@@ -22,10 +24,24 @@ struct Descriptors {
 std::vector<Option> options_for(const Plan& plan, const Host& host, const Setup& setup,
                                 const Descriptors& descriptors);
 
-/// The command line for a person to read, followed by what the inner stage will add.
+/// The command line for a person to read, followed by what the guard and the stage will add.
 std::string describe_launch(const Plan& plan, const Host& host, const Setup& setup);
 
 /// bwrap counts the command's arguments against its cap, so no more than these pass through it.
 inline constexpr size_t kMostCommandArguments = 200;
+
+/// The half of the Linux backend that looks at nothing. By itself it describes a current host,
+/// which is what `--target linux` wants on another system.
+class Translator : public Backend {
+ public:
+  void begin(const Policy& /*policy*/, pid_t /*caller*/) override {}
+  Capabilities capabilities(const BackendRequest& request) override;
+  [[nodiscard]] std::vector<std::string> weaknesses(const Plan& plan) const override;
+  [[nodiscard]] std::string describe(const Plan& plan) const override;
+  [[noreturn]] void start(const Plan& plan, const SidecarRequest& sidecar) override;
+
+ protected:
+  Host host_;  // NOLINT(readability-identifier-naming)
+};
 
 }  // namespace sbx::bwrap

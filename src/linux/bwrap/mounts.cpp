@@ -1,9 +1,90 @@
 #include "linux/bwrap/mounts.h"
 
-#include "linux/bwrap/views.h"
-
 namespace sbx::bwrap {
 namespace {
+
+/// What the command sees at a path.
+enum class View {
+  kRead,     ///< The host's files.
+  kWrite,    ///< The host's files, which it can change.
+  kOverlay,  ///< The host's files, under a layer that takes the changes.
+  kScratch,  ///< An empty folder that it can fill.
+  kPrivate,  ///< An empty folder that it cannot.
+  kHidden,   ///< Nothing.
+  kDenied,   ///< Nothing, by a restriction.
+};
+
+bool shows_host(View view) {
+  return view == View::kRead || view == View::kWrite || view == View::kOverlay;
+}
+bool is_closed(View view) { return view == View::kHidden || view == View::kDenied; }
+
+enum class Step { kNothing, kStandIn, kMask, kTmpfs, kBindReadOnly, kBind, kOverlay };
+
+View view_without_writing(const Grant& grant, const RealPath& path, FileKind kind) {
+  if (grant.access == Access::kScratch) {
+    // Nothing of the host's is in a scratch folder, so there is nothing to show read-only.
+    return grant.path == path ? View::kPrivate : View::kHidden;
+  }
+  // A read-only mount does not stop a write to a FIFO.
+  return kind == FileKind::kOther ? View::kDenied : View::kRead;
+}
+
+Step step_to_read(View outer, const Place& place) {
+  if (outer == View::kRead) return Step::kNothing;
+  const bool has_no_source = outer == View::kOverlay && place.presence == Place::Presence::kAbsent;
+  return has_no_source ? Step::kMask : Step::kBindReadOnly;
+}
+
+View view_of(const Verdict& verdict, const RealPath& path, FileKind kind) {
+  const Access access = verdict.grant->access;
+  if (verdict.deny != nullptr) return View::kDenied;
+  if (access == Access::kHidden) return View::kHidden;
+  if (access == Access::kPrivate) return View::kPrivate;
+  if (verdict.deny_write != nullptr) return view_without_writing(*verdict.grant, path, kind);
+  if (access == Access::kScratch) return View::kScratch;
+  if (access == Access::kOverlay) return View::kOverlay;
+  return access == Access::kWrite ? View::kWrite : View::kRead;
+}
+
+/// What gives a place the view `inner`, where the folder around it has `outer`.
+///
+///     inner \ outer     read      write     overlay   scratch   private   hidden, denied
+///     read              -         ro-bind   ro-bind   ro-bind   ro-bind   ro-bind
+///     write             bind      -         bind      bind      bind      bind
+///     overlay           overlay   overlay   -         overlay   overlay   overlay
+///     scratch           tmpfs     tmpfs     tmpfs     tmpfs*    tmpfs     tmpfs
+///     private           tmpfs     tmpfs     tmpfs     tmpfs     tmpfs*    tmpfs
+///     hidden, denied    mask      mask      mask      mask      stand-in  stand-in
+///
+/// A step with a star is needed only where `grant`, the one that decides, is on `path` itself.
+Step step_between(View outer, View inner, const RealPath& path, const Place& place,
+                  const Grant& grant) {
+  const bool outer_is_empty = is_closed(outer) || outer == View::kPrivate;
+  if (is_closed(inner) && outer_is_empty) return Step::kStandIn;
+  // A rule on a link is placed on its target.
+  if (place.kind == FileKind::kLink) return Step::kNothing;
+  const bool is_folder = place.kind == FileKind::kFolder;
+  switch (inner) {
+    case View::kHidden:
+    case View::kDenied:
+      return Step::kMask;
+    case View::kScratch:
+    case View::kPrivate: {
+      const bool starts_here = inner != outer || grant.path == path;
+      return is_folder && starts_here ? Step::kTmpfs : Step::kNothing;
+    }
+    case View::kRead:
+      return step_to_read(outer, place);
+    case View::kWrite:
+      return outer == View::kWrite ? Step::kNothing : Step::kBind;
+    case View::kOverlay:
+      if (outer == View::kOverlay) return Step::kNothing;
+      // Only a folder can have an overlay, so a single file is shown as it is.
+      return is_folder ? Step::kOverlay : step_to_read(outer, place);
+  }
+  throw Error("unknown view");
+}
 
 using Kind = Mount::Kind;
 using Presence = Place::Presence;
@@ -72,13 +153,12 @@ class Builder {
   }
 
   void add_mask(const RealPath& path, const Place& place, View outer, View inner) {
-    // The stage mounts only on what is there. bwrap makes a mount point where there is none.
     const bool is_only_inside = outer == View::kOverlay && place.presence == Presence::kAbsent;
-    const bool has_mount_point = shows_host(outer) && !is_only_inside;
     Mount mask{.kind = Kind::kMaskFile,
                .path = path,
-               .placer = has_mount_point ? Placer::kEither : Placer::kBwrap,
-               .may_vanish = place.presence == Presence::kFleeting};
+               .placer = Placer::kGuard,
+               .may_vanish = place.presence == Presence::kFleeting,
+               .lacks_mount_point = !shows_host(outer) || is_only_inside};
     if (place.kind == FileKind::kFolder) {
       mask.kind = Kind::kMaskFolder;
     } else if (plan_.held.contains(path)) {
@@ -90,11 +170,11 @@ class Builder {
   }
 
   void add_read_only(const RealPath& path, const Place& place, View outer) {
-    // The stage sees the host's files only where the folder around shows them.
+    // The guard sees the host's files only where the folder around shows them.
     open_frame({.kind = Kind::kBindReadOnly,
                 .path = path,
                 .source = path,
-                .placer = shows_host(outer) ? Placer::kEither : Placer::kBwrap,
+                .placer = shows_host(outer) ? Placer::kGuard : Placer::kBwrap,
                 .may_vanish = place.presence == Presence::kFleeting},
                View::kRead);
   }
@@ -118,7 +198,7 @@ class Builder {
                              leads_to_opening(around.path);
     if (can_be_seen && !(is_folder && leads_to_opening(path))) {
       const Likeness blank{.kind = is_folder ? FileKind::kFolder : FileKind::kFile};
-      emit({.kind = Kind::kStandIn, .path = path, .placer = Placer::kEither, .likeness = blank});
+      emit({.kind = Kind::kStandIn, .path = path, .placer = Placer::kGuard, .likeness = blank});
     } else if (is_folder) {
       frames_.push_back({.path = path, .view = view});
     }
@@ -157,7 +237,7 @@ class Builder {
         around.mode = kPassOnly;
         frame->ends_read_only = true;
       }
-      // The stage comes after bwrap, so bwrap must place all that is around a step of its own.
+      // The guard comes after bwrap, so bwrap must place all that is around a step of its own.
       if (needs_bwrap) around.placer = Placer::kBwrap;
     }
     make_way_to(mount.path.parent(), mount.placer);
@@ -184,7 +264,7 @@ class Builder {
     const Frame& frame = frames_.back();
     if (frame.ends_read_only) {
       mounts_.push_back(
-          {.kind = Kind::kRemountReadOnly, .path = frame.path, .placer = Placer::kEither});
+          {.kind = Kind::kRemountReadOnly, .path = frame.path, .placer = Placer::kGuard});
     }
     frames_.pop_back();
   }
@@ -210,7 +290,7 @@ PathMap<Mount> additions_to(const Plan& plan, const std::vector<Mount>& own) {
   for (const auto& [path, likeness] : plan.likenesses) {
     const bool is_masked_in_place = plan.access.verdict(path.parent()).reads_host();
     if (is_masked_in_place || plan.access.verdict(path).reads_host()) continue;
-    add({.kind = Kind::kStandIn, .path = path, .placer = Placer::kEither, .likeness = likeness});
+    add({.kind = Kind::kStandIn, .path = path, .placer = Placer::kGuard, .likeness = likeness});
   }
   for (const Mount& mount : own) add(mount);
   for (const auto& [path, file] : plan.own_files) {
@@ -244,29 +324,6 @@ std::vector<Mount> mounts_for(const Plan& plan, const std::vector<Mount>& own) {
   }
   for (; addition != additions.end(); ++addition) builder.add_own(addition->second);
   return builder.finish();
-}
-
-std::vector<PinGroup> pins_for(const Plan& plan, const std::vector<Mount>& mounts) {
-  PathMap<PinGroup> by_root;
-  for (const Mount& mount : mounts) {
-    if (mount.kind == Kind::kBind) by_root[mount.path].root = mount.path;
-  }
-  for (auto pin = plan.pinned.rbegin(); pin != plan.pinned.rend(); ++pin) {
-    const auto& [path, kind] = *pin;
-    // A mount point is pinned already, and so is what lies in a folder that cannot be written.
-    if (kind != FileKind::kLink && !plan.access.verdict(path).writes_host()) continue;
-    if (!plan.access.verdict(path.parent()).writes_host()) continue;
-    // The deepest root above a path is the last such in order.
-    auto root = std::make_reverse_iterator(by_root.lower_bound(path));
-    while (root != by_root.rend() && !is_within(path, root->first)) ++root;
-    if (root == by_root.rend()) throw Error("no writable mount holds " + path.str());
-    root->second.paths.push_back({.path = path, .kind = kind});
-  }
-  std::vector<PinGroup> groups;
-  for (auto& [root, group] : by_root) {
-    if (!group.paths.empty()) groups.push_back(std::move(group));
-  }
-  return groups;
 }
 
 }  // namespace sbx::bwrap

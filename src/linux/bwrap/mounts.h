@@ -7,13 +7,10 @@
 
 namespace sbx::bwrap {
 
-/// Whether the command may make namespaces of its own.
-enum class Nesting { kRefused, kAllowed };
-
-/// Who can take a step.
+/// Who takes a step in the full tier. In the reduced tier, bwrap takes them all.
 enum class Placer {
-  kBwrap,
-  kEither,  ///< It needs nothing but the view that bwrap leaves, so the stage may take it instead.
+  kBwrap,  ///< It shows something of the host's, or leads to a step that does.
+  kGuard,  ///< It needs nothing but the view that bwrap leaves.
 };
 
 /// One step in building the sandbox's view of the files.
@@ -26,7 +23,7 @@ struct Mount {
     kOwnOverlay,  ///< The launcher has mounted it, and bwrap binds it.
     kTmpfs,       ///< With `mode`.
     kDev,
-    kEmptyDev,  ///< For the stage to fill.
+    kEmptyDev,  ///< For the guard to fill.
     kProc,
     kMaskFile,    ///< Opening it fails.
     kMaskFolder,  ///< Entering it fails.
@@ -46,33 +43,13 @@ struct Mount {
   unsigned mode = 0;
   Placer placer = Placer::kBwrap;
   std::optional<Likeness> likeness;  ///< Of a file's mask, and of a stand-in.
-  /// Set if the stage only covers a mask of bwrap's with a better one: the rule, described.
-  std::string placed_by_bwrap_for;
-  bool may_vanish = false;  ///< A scan found the path, and no rule names it.
+  bool may_vanish = false;           ///< A scan found the path, and no rule names it.
+  /// Of a mask in a scratch folder or an overlay, where nothing is there yet to mount on.
+  bool lacks_mount_point = false;
 };
 
 /// Steps that build the plan's places, each folder before what is in it. No step is a no-op.
 /// `own` are sbx's additions, each in a path that the plan leaves as it is.
 std::vector<Mount> mounts_for(const Plan& plan, const std::vector<Mount>& own);
-
-/// A path is pinned by being a mount point. The kernel counts any mount of the same file, so the
-/// pins are placed on a second view of `root`, which is then covered. In the command's own view
-/// nothing is mounted, and files move between pinned folders with a plain rename.
-struct PinGroup {
-  struct Pin {
-    RealPath path;
-    FileKind kind = FileKind::kFolder;
-  };
-
-  RealPath root;
-  std::vector<Pin> paths;  ///< Deepest first.
-
-  /// What to add to another view of the root to reach `path`.
-  [[nodiscard]] std::string below_root(const std::string& path) const {
-    return root.is_root() ? path : path.substr(root.str().size());
-  }
-};
-
-std::vector<PinGroup> pins_for(const Plan& plan, const std::vector<Mount>& mounts);
 
 }  // namespace sbx::bwrap

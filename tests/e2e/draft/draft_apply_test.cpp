@@ -164,6 +164,7 @@ TEST_CASE_METHOD(Drafting, "a large new folder of hooks is shown file by file") 
 TEST_CASE_METHOD(Drafting, "apply makes no file that would send git to other settings") {
   SKIP_WITHOUT_OVERLAYS();
   must("git init -q .");
+  flags.insert(flags.end(), {"--watch", "none"});  // The guard would remove it.
   REQUIRE(allows("cp -r .git other; echo ../other > .git/commondir; echo x > twin"));
   const Result result = sbx({"draft", "apply", "d", "--force"});
   CHECK(result.status == 1);

@@ -207,7 +207,7 @@ TEST_CASE_METHOD(GitProject, "what git would obey is not made where a restrictio
   CHECK(eventually([&] { return !exists("held") && !exists("closed"); }));
 }
 
-TEST_CASE_METHOD(GitProject, "an ordinary repository needs no sidecar, and is left as it was") {
+TEST_CASE_METHOD(GitProject, "an ordinary repository needs no placeholder, and is left as it was") {
   write("tests/a.key", "open");
   commit_all();
   write(".env", kSecret);
@@ -219,7 +219,7 @@ TEST_CASE_METHOD(GitProject, "an ordinary repository needs no sidecar, and is le
   run.await("up");
   const std::string own = std::to_string(run.pid());
   CHECK(must("for child in $(cat /proc/" + own + "/task/" + own +
-             "/children); do cat /proc/$child/comm; done") == "bwrap\n");
+             "/children); do cat /proc/$child/comm; done") == "sbx-guard\nbwrap\n");
   CHECK(must(listing) == before);
 }
 

@@ -40,7 +40,7 @@ TEST_CASE_METHOD(World, "sbx is one static executable that becomes bwrap") {
   CHECK(std::filesystem::read_symlink("/proc/" + std::to_string(run.pid()) + "/exe").filename() ==
         "bwrap");
   for (const int pid : processes_with(root)) {
-    CHECK(must("cat /proc/" + std::to_string(pid) + "/comm").find("sbx") == std::string::npos);
+    CHECK_THAT(must("cat /proc/" + std::to_string(pid) + "/comm"), !has("sbx") || has("sbx-guard"));
   }
   CHECK_THAT(must("readelf -hl " + sbx_binary()), has("DYN") && !has("INTERP"));
 }
@@ -54,8 +54,6 @@ TEST_CASE_METHOD(World, "sbx refuses to run setuid") {
 }
 
 TEST_CASE_METHOD(World, "the command has namespaces of its own, and no capability") {
-  write(".env", GENERATE("", "masked"));
-  if (read(".env").empty()) must("rm .env");
   for (const std::string name : {"user", "mnt", "pid", "ipc", "uts", "net"}) {
     CHECK(output(*this, "readlink /proc/self/ns/" + name) !=
           must("readlink /proc/self/ns/" + name));
@@ -104,10 +102,9 @@ true
   CHECK_FALSE(allows("umount .env; cat .env"));
   CHECK_FALSE(allows("unshare -Urm sh -c 'umount .env; umount -l .env; cat .env'"));
   CHECK_FALSE(allows("unshare -Urm sh -c 'mkdir /tmp/m; mount --bind . /tmp/m; cat /tmp/m/.env'"));
-  CHECK_FALSE(allows("unshare -Urm sh -c 'umount /dev/.sbx/work; cat /dev/.sbx/work/0/.env'"));
+  CHECK_FALSE(allows("unshare -Urm sh -c 'umount /dev/.sbx/work; cat /dev/.sbx/work/*/.env'"));
   CHECK(allows("unshare -Urm cat file") == nested);
-  if (landlock_version() > 0 || stage_can_mount())
-    CHECK(output(*this, errno_of("ptrace(0x4206, 1, 0, 0)")) == "1\n");
+  CHECK(output(*this, errno_of("ptrace(0x4206, 1, 0, 0)")) == "1\n");
 }
 
 TEST_CASE_METHOD(World, "ten thousand masks hold, or the launch is refused") {
@@ -118,7 +115,7 @@ for d in d*; do
   echo open > $d/ok
 done
 )");
-  if (landlock_version() == 0 || !stage_can_mount()) {
+  if (!stage_can_mount()) {
     CHECK_THAT(refusal(*this), has("9,000 arguments"));
   } else {
     CHECK(output(*this, "cat */* 2>/dev/null | uniq -c | tr -d ' '") == "100open\n");
@@ -232,7 +229,6 @@ TEST_CASE_METHOD(World, "kill 0 stays inside") {
 }
 
 TEST_CASE_METHOD(World, "kernel interfaces that no build needs are closed") {
-  if (GENERATE(false, true)) write(".env", "so that the stage loads the filter");
 #ifdef __x86_64__
   const std::string keyring = errno_of("syscall(250, 0, -1, 0)");
   const std::string ring = errno_of("syscall(425, 0, 0)");
@@ -244,7 +240,6 @@ TEST_CASE_METHOD(World, "kernel interfaces that no build needs are closed") {
 }
 
 TEST_CASE_METHOD(World, "debuggers work", "[toolchain]") {
-  if (GENERATE(false, true)) write(".env", "so that the stage loads the filter");
   SKIP_UNLESS(installed("gdb"), "gdb is not installed");
   write("main.c", "int answer = 1; int main(void) { return answer; }");
   CHECK_THAT(output(*this,
@@ -317,7 +312,7 @@ TEST_CASE_METHOD(World, "/dev has the usual devices, whoever makes it, and nothi
   const World in_shm("/dev/shm");
   in_shm.write("secret", kSecret);
   const std::string below_dev = in_shm.path("secret").string().substr(std::string("/dev").size());
-  // With a device of the policy's, bwrap makes /dev. Otherwise the stage does, where it can.
+  // With a device of the policy's, bwrap makes /dev. Otherwise the guard does, where it can.
   policy(GENERATE("", "linux.devices = ['/dev/null']"));
 
   CHECK(output(*this, "echo $(ls /dev)") ==

@@ -1,4 +1,4 @@
-// Each system call of the launcher, the stage and the sidecar fails in turn. The run must then fail
+// Each system call of the launcher, the stage and the guard fails in turn. The run must then fail
 // with a message, or every rule must still hold; and no process or placeholder may stay.
 //
 // Of the calls of one name, the first, the middle and the last are tried. SBX_FAULTS=all tries all.
@@ -100,7 +100,7 @@ limits.open_files = 99
     }
     if (must("ls -A") == names) return "";
     // If the call that fails is part of removing a placeholder, the next run must do it.
-    if (fault.starts_with("running-sidecar") && run_with("none").status == 0 &&
+    if (fault.starts_with("running-guard") && run_with("none").status == 0 &&
         must("ls -A") == names) {
       return "";
     }
@@ -133,12 +133,13 @@ limits.open_files = 99
 
 TEST_CASE_METHOD(Faults, "a failing system call loosens no rule of a plain run", "[stress]") {
   use("");
-  check_every_fault({"launcher", "stage"});
+  check_every_fault({"launcher", "stage", "guard", "running-guard"});
 }
 
-TEST_CASE_METHOD(Faults, "a failing system call loosens no rule of a run with a sidecar",
+TEST_CASE_METHOD(Faults,
+                 "a failing system call loosens no rule of a run with a proxy and a held path",
                  "[stress]") {
   environment["HELD"] = "held";
   use("network.allow = ['a.test']\nfilesystem.deny_write = ['./held']\n");
-  check_every_fault({"launcher", "stage", "sidecar", "running-sidecar"});
+  check_every_fault({"launcher", "stage", "guard", "running-guard"});
 }

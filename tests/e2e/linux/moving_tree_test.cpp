@@ -4,8 +4,6 @@
 
 namespace {
 
-bool stage_places_masks() { return stage_can_mount() && landlock_version() > 0; }
-
 struct Launches {
   int refused = 0;
   int leaked = 0;
@@ -38,7 +36,7 @@ constexpr const char* kMakeRenameRemove = R"py(
 
 TEST_CASE_METHOD(World, "launches start, and leak nothing, while folders come, move and go",
                  "[stress]") {
-  SKIP_UNLESS(stage_places_masks(), "only the stage can follow a moving tree, with Landlock");
+  SKIP_UNLESS(stage_can_mount(), "only the guard can follow a moving tree");
   write("x/d/k.pem", kSecret);
   write("twin", "open");
   folder("y");
@@ -52,12 +50,13 @@ TEST_CASE_METHOD(World, "launches start, and leak nothing, while folders come, m
 TEST_CASE_METHOD(World, "a folder that is renamed between the plan and the mounts keeps its mask") {
   write("a/deep/k.pem", kSecret);
   write("a/twin", "open");
-  // The stand-in renames at the worst moment.
-  write_program("../rename", "#!/bin/bash\n/bin/mv a b\nexec /usr/bin/bwrap \"$@\"\n");
+  // The script renames at the worst moment.
+  write_program("../rename",
+                "#!/bin/bash\n[ $1 = --help ] || /bin/mv a b\nexec /usr/bin/bwrap \"$@\"\n");
   flags = {"--bwrap", "../rename"};
   const Result result = inside("cat b/twin b/deep/k.pem; mv b/deep b/other || echo ' pinned'");
   CHECK_THAT(result.out, !has(kSecret));
-  if (stage_places_masks()) {
+  if (stage_can_mount()) {
     CHECK(result.out == "open pinned\n");
   } else {
     CHECK(result.status != 0);

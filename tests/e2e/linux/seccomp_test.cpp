@@ -13,9 +13,8 @@
 namespace {
 
 struct Filtered : World {
-  /// The filter is loaded by bwrap or by the stage, and has a form of its own for nesting.
+  /// The filter has a form of its own for nesting.
   Filtered() {
-    if (GENERATE(false, true)) write(".env", "so that the stage loads the filter");
     policy(GENERATE("extends = ['default']", "extends = ['default']\nrun.nested = true"));
   }
 

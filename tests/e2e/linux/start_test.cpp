@@ -5,7 +5,7 @@
 #include "e2e/common.h"
 #include "e2e/companions.h"
 
-TEST_CASE_METHOD(World, "a sidecar that cannot start a thread stops the launch") {
+TEST_CASE_METHOD(World, "a proxy that cannot start a thread stops the launch") {
   policy("extends = ['default']\nfilesystem.deny_write = ['./held']\nnetwork.allow = ['a.test']");
   const Result result =
       shell("ulimit -s 4000000000; sbx run -p ../p.toml -c 'echo ran; echo > held'");
@@ -15,11 +15,11 @@ TEST_CASE_METHOD(World, "a sidecar that cannot start a thread stops the launch")
   CHECK_FALSE(exists("held"));
 }
 
-TEST_CASE_METHOD(World, "a run that only the sidecar would end goes with the sidecar") {
+TEST_CASE_METHOD(World, "a run that only the guard would end goes with the guard") {
   policy("run.die_with_parent = false\nlimits.timeout = '1h'\nfilesystem.watch = 'none'");
   Process run = start_inside("echo up; sleep 1000; : " + root.string());
   run.await("up");
-  kill(companion_of(*this, run, "sbx-sidecar"), SIGKILL);
+  kill(companion_of(*this, run, "sbx-guard"), SIGKILL);
   CHECK(run.wait().status != 0);
   CHECK(eventually([&] { return processes_with(root).empty(); }));
 }
@@ -104,8 +104,7 @@ TEST_CASE_METHOD(World, "a folder that one run holds stays for another that was 
 
 TEST_CASE_METHOD(World, "more masks than the kernel takes are refused by the name of its limit",
                  "[stress]") {
-  SKIP_UNLESS(stage_can_mount() && landlock_version() > 0,
-              "only the stage places so many, with Landlock");
+  SKIP_UNLESS(stage_can_mount(), "only the stage places so many, with Landlock");
   constexpr int kMountsEach = 3;  // The mask, and a pin for each of two folders.
   const int limit = std::stoi(must("cat /proc/sys/fs/mount-max"));
   SKIP_UNLESS(limit < 50'000 * kMountsEach, "fs.mount-max is above what sbx would place");

@@ -1,6 +1,7 @@
 #include <csignal>
 
 #include "e2e/common.h"
+#include "e2e/companions.h"
 #include "proxy/servers.h"
 
 // Names are tested in tests/proxy, against a resolver of the tests' own. Here the only name is
@@ -50,12 +51,8 @@ openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=l
   std::vector<Process> servers;
 };
 
-std::string sidecar_of(const World& world, const Process& run) {
-  return world.must("pid=" + std::to_string(run.pid()) + R"(
-for child in $(cat /proc/$pid/task/$pid/children); do
-  if grep -q sbx-sidecar /proc/$child/comm; then printf $child; fi
-done
-)");
+std::string proxy_of(const World& world, const Process& run) {
+  return std::to_string(companion_of(world, run, "sbx-proxy"));
 }
 
 }  // namespace
@@ -174,7 +171,7 @@ TEST_CASE_METHOD(Network,
              has("HTTP_PROXY") && !has(kSecret));
 }
 
-TEST_CASE_METHOD(Network, "the proxy is the only way out, and the sidecar is confined") {
+TEST_CASE_METHOD(Network, "the proxy is the only way out, and the proxy is confined") {
   CHECK_FALSE(allows("curl -sf --noproxy '*' " + url(port)));
   CHECK(output(*this,
                "tail -n +3 /proc/net/dev | cut -d: -f1 | tr -d ' ' | grep -x lo; tail -n +2 "
@@ -183,31 +180,31 @@ TEST_CASE_METHOD(Network, "the proxy is the only way out, and the sidecar is con
   Process run = start_inside(proxied(fetch + "; until test -e go; do sleep 0.01; done; " + fetch +
                                      " || echo ' then cut'"));
   run.await("hello");
-  const std::string sidecar = sidecar_of(*this, run);
-  CHECK_THAT(must("cat /proc/" + sidecar + "/task/*/status"),
+  const std::string proxy = proxy_of(*this, run);
+  CHECK_THAT(must("cat /proc/" + proxy + "/task/*/status"),
              has("Seccomp:\t2") && !has("Seccomp:\t0"));
-  kill(std::stoi(sidecar), SIGKILL);
+  kill(std::stoi(proxy), SIGKILL);
   write("go", "");
   CHECK(run.wait().out == "hello then cut\n");
 }
 
-TEST_CASE_METHOD(Network, "the sidecar holds none of the caller's pipes") {
+TEST_CASE_METHOD(Network, "the proxy holds none of the caller's pipes") {
   Process run({"/bin/bash", "-c",
                "sbx run -p ../p.toml -c 'exec >&-; echo up >&2; sleep 100' 2>../up 7> >(cat; echo "
                "closed) | cat"},
               environment, cwd);
   REQUIRE(eventually([&] { return read("../up") == "up\n"; }));
-  size_t sidecars = 0;
+  size_t proxies = 0;
   for (const int pid : processes_with("sleep 100")) {
     const std::string process = "/proc/" + std::to_string(pid);
-    if (shell("grep -q sbx-sidecar " + process + "/comm && grep -qa " + home.string() + " " +
+    if (shell("grep -q sbx-proxy " + process + "/comm && grep -qa " + home.string() + " " +
               process + "/environ")
             .status != 0)
       continue;
-    ++sidecars;
+    ++proxies;
     CHECK_THAT(must("ls -l " + process + "/fd"), !has("pipe:") && !has(root));
   }
-  CHECK(sidecars == 1);
+  CHECK(proxies == 1);
 }
 
 TEST_CASE_METHOD(Network, "connect forwards a port of the host's loopback") {

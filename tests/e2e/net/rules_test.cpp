@@ -32,8 +32,7 @@ TEST_CASE_METHOD(Logged, "the network log covers forwarded ports") {
         "[('forward', " + port + ", 'network.connect'), ('listen', " + published +
             ", 'network.listen')]");
 
-  CHECK_THAT(refusal(*this),
-             has("run " + std::to_string(run.pid())) && has("--listen " + published));
+  CHECK_THAT(refusal(*this), has("in use") && has("--listen " + published));
 }
 
 TEST_CASE_METHOD(Logged, "the command cannot change a network log in the project") {

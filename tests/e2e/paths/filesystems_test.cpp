@@ -46,7 +46,6 @@ sbx run --deny ./config echo the folder works
 )");
   const Result result = shell("unshare -m sh ../arrange");
   CHECK(result.out == "started\nthe folder works\n");
-  const bool by_stage = stage_can_mount() && landlock_version() >= 2;
   CHECK_THAT(result.err,
-             has("Permission denied") && has(by_stage ? "replaced or deleted" : "bwrap"));
+             has("Permission denied") && has(stage_can_mount() ? "replaced or deleted" : "bwrap"));
 }

@@ -3,6 +3,7 @@
 #include <random>
 
 #include "e2e/common.h"
+#include "e2e/companions.h"
 
 TEST_CASE_METHOD(World, "a denied file's folders keep their names, and files still move") {
   write("a/b/key", kSecret);
@@ -149,22 +150,13 @@ TEST_CASE_METHOD(World, "holding never deletes what sbx did not make") {
   CHECK(read("held/from-the-host") == "kept");
 }
 
-TEST_CASE_METHOD(World, "a path stays held if the sidecar is killed") {
-  SKIP_UNLESS(landlock_version() > 0 || stage_can_mount(),
-              "PID 1 holds the lock only where it is shielded");
+TEST_CASE_METHOD(World, "the next run removes the placeholder of a guard that was killed") {
   policy("[filesystem]\nwrite = ['.']\ndeny_write = ['./held']");
-  Process run =
-      start_inside("echo up; until test -e go; do sleep 0.01; done; echo x > held || echo refused");
+  Process run = start_inside("echo up; while :; do echo x > held && echo wrote; done");
   run.await("up");
-  must("pid=" + std::to_string(run.pid()) + R"(
-for child in $(cat /proc/$pid/task/$pid/children); do
-  if grep -q sbx-sidecar /proc/$child/comm; then kill -KILL $child; found=1; fi
-done
-test $found
-)");
-  CHECK(allows("true"));
-  write("go", "");
-  CHECK(run.wait().out == "up\nrefused\n");
+  kill(companion_of(*this, run, "sbx-guard"), SIGKILL);
+  CHECK(run.wait().out == "up\n");
+  CHECK(exists("held"));
   CHECK(eventually([&] { return allows("true") && !exists("held"); }));
 }
 

@@ -31,8 +31,8 @@ while (($#)); do
 done
 exec /usr/bin/bwrap "${kept[@]}"
 )sh");
-  // Without Landlock the masks are bwrap's to place.
-  const std::string doctor = test_program("older-kernel") + " landlock -- sbx doctor -p p.toml";
+  // In the reduced tier the masks are bwrap's to place.
+  const std::string doctor = test_program("older-kernel") + " mount-api -- sbx doctor -p p.toml";
   CHECK(shell(doctor).status == 0);
   const Result result = shell(doctor + " --bwrap ../careless | grep FAILED; exit ${PIPESTATUS[0]}");
   CHECK(result.status == 1);

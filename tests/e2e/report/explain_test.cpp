@@ -12,7 +12,7 @@ TEST_CASE_METHOD(World, "explain shows the effective policy", "[portable]") {
                        has(" .env denied ") && has("Network: allowlist") &&
                        has("\"ok.test\" (p.toml:2)") && has("removed: MY_TOKEN") &&
                        has("limits.timeout \"5m\"") && has("the allowlist proxy") && !has(kSecret));
-  CHECK_THAT(sbx({"explain"}).out, has("Sidecar: none"));
+  CHECK_THAT(sbx({"explain", "--watch", "none"}).out, has("Sidecar: none"));
   CHECK(from_json(*this, sbx({"explain", "--json", "-p", "p.toml"}).out,
                   "it['network']['mode'], it['removed_variables']") == "allowlist ['MY_TOKEN']");
 }

@@ -8,9 +8,12 @@ const std::string kLogin = kStore + "/agents/a/login";
 
 }  // namespace
 
-TEST_CASE_METHOD(World, "a plain run makes no store") {
+TEST_CASE_METHOD(World, "the first launch makes the store, and nothing else") {
+  CHECK(sbx({"explain"}).status == 0);
+  CHECK(must("ls -A ~").empty());
   CHECK(output(*this, "echo ran") == "ran\n");
-  CHECK(tree_of(*this, "~/").empty());
+  CHECK(must("cd; find . -mindepth 3; stat -c %a " + kStore) ==
+        "./.local/state/sbx\n./.local/state/sbx/version\n700\n");
 }
 
 TEST_CASE_METHOD(World, "the store is private, and hidden but for a grant below it") {
@@ -52,7 +55,7 @@ TEST_CASE_METHOD(World, "a command with a writable home cannot make the store or
   CHECK_FALSE(allows("mkdir -p ~/.config/sbx; echo > ~/.config/sbx/trusted.json"));
   CHECK_FALSE(allows("mv ~/.local ~/moved"));
   CHECK_FALSE(allows("mv ~/.config ~/moved"));
-  CHECK(eventually([&] { return !exists(kStore) && !exists("~/.config/sbx"); }));
+  CHECK(eventually([&] { return !exists(kStore + "/drafts") && !exists("~/.config/sbx"); }));
 }
 
 TEST_CASE_METHOD(World, "a store that is made during a run is hidden from that run") {
@@ -72,13 +75,13 @@ TEST_CASE_METHOD(World, "a store that is made during a run is hidden from that r
   CHECK(read(kLogin) == kSecret + "\n");
 }
 
-TEST_CASE_METHOD(World, "a run whose own sidecar makes the store does not see it") {
+TEST_CASE_METHOD(World, "a run that makes the store does not see it") {
   flags = {"--allow-host", "example.test"};
   CHECK_FALSE(allows("ls " + kStore));
   CHECK(exists(kStore + "/version"));
 }
 
-TEST_CASE_METHOD(World, "a store that is made beside another run's placeholder is hidden too") {
+TEST_CASE_METHOD(World, "the store is hidden from runs that began before anything was in it") {
   Process plain = start_inside(kPause + "cat " + kLogin);
   plain.await("ready");
   flags = {"--write", "~"};
@@ -104,15 +107,6 @@ TEST_CASE_METHOD(World,
     CHECK(result.out == "ready\n");
     CHECK_THAT(result.err, has("Permission denied"));
   }
-}
-
-TEST_CASE_METHOD(World, "a command cannot leave contents for a store that is made later") {
-  flags = {"--write", "~"};
-  folder("~/.local/state");
-  REQUIRE(allows("mkdir -p " + kStore + ".new/store/agents"));
-  REQUIRE(eventually([&] { return !exists(kStore); }));
-  CHECK_THAT(make_store(*this).err, has("sbx.new") && has("remove it"));
-  CHECK_FALSE(exists(kStore));
 }
 
 TEST_CASE_METHOD(World, "a store that is damaged or newer gets a clear error, and loses nothing") {

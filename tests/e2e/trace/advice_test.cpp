@@ -60,7 +60,7 @@ TEST_CASE_METHOD(Advised, "trace names a variable that the policy removed") {
 TEST_CASE_METHOD(Advised, "trace names a refused user namespace, and still refuses it") {
   CHECK(sbx({"trace", "unshare", "-U", "true"}).status == 1);
   CHECK(sbx({"trace", "--nested", "unshare", "-U", "true"}).status == 0);
-  SKIP_UNLESS(stage_can_mount(), "only a filter that the stage loads can report it");
+  SKIP_UNLESS(landlock_version() >= 2, "only under Landlock can the observer report it");
   CHECK_THAT(follow_advice("unshare -U true"), has("a user namespace") && has("--nested"));
 }
 

@@ -14,8 +14,8 @@ TEST_CASE_METHOD(WatchedRun, "a denied file stays denied however it is saved") {
   NEEDS_STAGE_MOUNTS();
   write(".env", kSecret);
   write("twin", "open");
-  flags =
-      GENERATE(Words{"--watch", "known"}, Words{"--allow-host", "a.test"}, Words{"--watch", "all"});
+  flags = GENERATE(Words{}, Words{"--nested"}, Words{"--allow-host", "a.test"},
+                   Words{"--watch", "all"});
   begin();
   for (const std::string& save :
        Words{kSaveEnv, "rm .env; echo " + kSecret + " > .env",
@@ -33,9 +33,16 @@ TEST_CASE_METHOD(WatchedRun, "a denied file stays denied however it is saved") {
 TEST_CASE_METHOD(WatchedRun,
                  "an unwatched run has no process of sbx's, and loses a replaced mask") {
   write(".env", kSecret);
+  flags = {"--watch", "none"};
   is_watched = false;
   begin();
-  CHECK_THROWS(watcher());
+  CHECK(eventually([&] {
+    return shell(
+               "grep -l sbx-guard /proc/[0-9]*/comm | sed s/comm$/stat/ | xargs -r cat | grep ') "
+               ". " +
+               std::to_string(run->pid()) + " '")
+        .out.empty();
+  }));
   CHECK_FALSE(can("cat .env"));
   must(kSaveEnv);
   CHECK(can("cat .env"));
@@ -162,7 +169,7 @@ TEST_CASE_METHOD(WatchedRun, "a loaded policy and a read-only file stay as they 
   CHECK_FALSE(can("echo new > lock"));
   run->signal(SIGTERM);
   run->wait();
-  CHECK_FALSE(exists("lock"));
+  CHECK(eventually([&] { return !exists("lock"); }));
 }
 
 TEST_CASE_METHOD(
@@ -204,10 +211,7 @@ TEST_CASE_METHOD(WatchedRun, "events that the watcher missed lead to a rescan") 
   flags = {"--watch", "all"};
   begin();
   kill(watcher(), SIGSTOP);
-  must(python(R"py(
-import os
-for i in range(int(open('/proc/sys/fs/inotify/max_queued_events').read()) // 2 + 1):
-    os.mknod('file'); os.unlink('file'))py"));
+  overflow_events();
   must(kSaveEnv);
   write("new/k.pem", kSecret);
   kill(watcher(), SIGCONT);

@@ -39,7 +39,7 @@ done)sh"));
   [[nodiscard]] std::string said() const { return read("../orders/out"); }
 
   [[nodiscard]] int watcher() {
-    if (watcher_ == 0) watcher_ = companion_of(*this, *run, "sbx-watcher");
+    if (watcher_ == 0) watcher_ = companion_of(*this, *run, "sbx-guard");
     return watcher_;
   }
 
@@ -52,6 +52,13 @@ done)sh"));
       return read(process + "/stat").find(") S") != std::string::npos &&
              read(process + "/wchan").find("futex") == std::string::npos;
     }));
+  }
+
+  void overflow_events() const {
+    must(python(R"py(
+import os
+for i in range(int(open('/proc/sys/fs/inotify/max_queued_events').read()) // 2 + 1):
+    os.mknod('file'); os.unlink('file'))py"));
   }
 
   std::optional<Process> run;

@@ -1,0 +1,321 @@
+#include "linux/guard/guard.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <exception>
+#include <optional>
+
+#include "base/process.h"
+#include "linux/guard/init.h"
+#include "linux/guard/monitor.h"
+#include "linux/guard/network.h"
+#include "linux/guard/placeholders.h"
+#include "linux/guard/placement.h"
+#include "linux/guard/watcher.h"
+#include "linux/proxy_process.h"
+
+namespace sbx::bwrap {
+namespace {
+
+using namespace std::chrono_literals;
+
+/// How long the command's children may clean up after Ctrl-C.
+constexpr auto kTimeToCleanUp = 5s;
+
+/// What the launcher prepares for the guard, since it could not be had later.
+struct FromLauncher {
+  pid_t launcher = getpid();
+  pid_t job = getpgrp();
+  bool stderr_is_terminal = isatty(STDERR_FILENO) == 1;
+  Fd launcher_process = open_process(launcher);
+  /// Shows POLLPRI if the host mounts anything from now on.
+  Fd host_mounts{checked(open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC), "watch the mounts")};
+  PipeEnds status = open_pipe();
+  std::pair<Channel, Channel> stage = Channel::open();
+  Placeholders placeholders;
+};
+
+Error as_error(const std::exception& failure) {
+  const auto* error = dynamic_cast<const Error*>(&failure);
+  return error != nullptr ? *error : Error(std::string("the guard failed: ") + failure.what());
+}
+
+class Guard {
+ public:
+  Guard(const GuardRequest& request, FromLauncher& inherited)
+      : request_(request),
+        plan_(request.plan),
+        inherited_(inherited),
+        stage_(inherited.stage.first),
+        placeholders_(inherited.placeholders),
+        monitor_(inherited.launcher, inherited.launcher_process, inherited.status) {}
+
+  void run() {
+    // An error waits for the stage, which prints it. Until then, bwrap may need the placeholders.
+    attempt([&] { prepare(); });
+    attempt([&] { meet_stage(); });
+    if (!failure_) attempt([&] { start_command(); });
+    if (failure_) return give_up();
+    if (!request_.setup.guard_stays) return;
+    attempt([&] { follow_command(); });
+    end_run();
+  }
+
+ private:
+  /// What can be done while bwrap is at work.
+  void prepare() {
+    prctl(PR_SET_NAME, "sbx-guard");
+    inherited_.stage.second.release();
+    warnings_.emplace();
+    std::vector<int> keep = descriptors_for(request_.sidecar, *warnings_);
+    keep.insert(keep.end(), {stage_.fd(), request_.host_root.get(),
+                             inherited_.launcher_process.get(), inherited_.host_mounts.get(),
+                             inherited_.status.reader.get(), inherited_.status.writer.get()});
+    std::ranges::copy(request_.events.descriptors(), std::back_inserter(keep));
+    std::ranges::copy(placeholders_.descriptors(), std::back_inserter(keep));
+    for (const Fd& lock : request_.locks) keep.push_back(lock.get());
+    detach_from_caller(keep, Leave::kProcessGroup);
+    if (ProxyProcess::is_needed(plan_, request_.sidecar)) {
+      proxy_.emplace(plan_, request_.sidecar, inherited_.launcher, *warnings_);
+    }
+    // Only the proxy writes to these.
+    if (request_.sidecar.report) {
+      for (const int fd : request_.sidecar.report_fds) close(fd);
+    }
+    signals_ = signals_as_file({SIGCHLD, SIGTERM, SIGHUP, SIGINT});
+    checked(fchdir(request_.host_root.get()), "enter the host's root");
+    if (request_.host.guard_mounts()) placeholders_.hold_all(plan_);
+    if (plan_.watch != WatchMode::kNone) watcher_.emplace(plan_, request_.events, placeholders_);
+  }
+
+  void meet_stage() {
+    init_.emplace(monitor_.await_init());
+    std::array<pollfd, 2> waits{{{.fd = stage_.fd(), .events = POLLIN},
+                                 {.fd = monitor_.process().get(), .events = POLLIN}}};
+    checked(poll(waits.data(), waits.size(), -1), "wait for the stage");
+    if (waits[0].revents == 0) throw Error("bwrap has ended");
+    from_stage_ = stage_.await_ready("the stage");
+    command_ = from_stage_.take(Role::kCommand);
+  }
+
+  void start_command() {
+    const bool stays = request_.setup.guard_stays;
+    // These come first, since a process in the sandbox's user namespace may not do them.
+    if (stays) trace_monitor();
+    init_->apply_limits(limits_inside(plan_, request_.setup));
+    if (!plan_.dies_with_parent()) init_->die_with_this_process();
+
+    const Fd mounts = from_stage_.take(Role::kMountNamespace);
+    const Fd network = from_stage_.take(Role::kNetworkNamespace);
+    if (request_.host.guard_mounts()) {
+      join_mount_namespace(mounts);
+      checked(fchdir(request_.host_root.get()), "enter the host's root");
+      shut_out_host_mounts(plan_, inherited_.host_mounts);
+      netfilter_ = set_up_network(plan_, network, from_stage_);
+    }
+    if (proxy_) proxy_->hand_over(from_stage_);
+    from_stage_ = {};
+    std::vector<RealPath> found;
+    if (request_.host.guard_mounts())
+      found = place_restrictions(plan_, request_.host, request_.setup, masks_);
+    if (watcher_) watcher_->start(masks_ ? &*masks_ : nullptr, init_->root(), found);
+    if (proxy_) proxy_->await_start();
+
+    // From here on PID 1 has its filter, and dies with the monitor.
+    init_->await_start();
+    if (has_ended(monitor_.process())) throw Error("bwrap has ended");
+    if (stays) monitor_.tie_to_this_process();
+    stage_.send_ready();
+  }
+
+  /// Nothing that the guard must do takes ptrace. Where it can be had, it adds what only a tracer
+  /// can: see Monitor.
+  void trace_monitor() {
+    const Maybe<bool>& forwards = plan_.options.forward_signals;
+    const bool has_work_at_end = proxy_ || !plan_.held.empty();
+    if (!request_.host.terminal && !is_on(forwards) && !has_work_at_end) return;
+    if (monitor_.trace(request_.host.terminal, is_on(forwards) ? &command_ : nullptr)) return;
+    if (!is_on(forwards)) return;
+    const std::string cause = system_error("forward signals, which takes ptrace").message;
+    const std::string fix = "set kernel.yama.ptrace_scope to 1 or 0, and run outside a debugger";
+    if (forwards->rule.is_written()) throw Error(cause, fix + "; or drop the key");
+    warnings_->print(Error(cause + "; a signal to sbx will end the run at once", fix));
+  }
+
+  /// Returns once the command or the monitor has ended.
+  void follow_command() {
+    if (request_.setup.is_traced) pass_on_calls();
+    load_filter(Filter::kGuard);
+    while (!serve_until({command_.get()}, -1ms)) {
+    }
+    const bool was_interrupted = request_.host.terminal && monitor_.saw_ctrl_c();
+    if (was_interrupted && !has_ended(monitor_.process())) let_children_clean_up();
+  }
+
+  void pass_on_calls() {
+    try {
+      from_stage_ = stage_.await_ready("the stage");
+    } catch (const Error&) {
+      if (has_ended(command_, 1s)) return;  // It has said why.
+      throw;
+    }
+    proxy_->hand_over(std::exchange(from_stage_, {}));
+  }
+
+  /// Only those in the caller's job got the Ctrl-C.
+  void let_children_clean_up() {
+    const CtrlCListener again(inherited_.job);
+    const auto deadline = std::chrono::steady_clock::now() + kTimeToCleanUp;
+    while (init_->has_child_in(inherited_.job) && std::chrono::steady_clock::now() < deadline) {
+      if (serve_until({init_->process().get(), again.fd()}, 20ms)) return;
+    }
+  }
+
+  /// One round of waiting, in which the rules are kept and the monitor is served. True if one of
+  /// `fds` is readable, or the monitor has ended. A timeout below zero is none.
+  bool serve_until(std::vector<int> fds, std::chrono::milliseconds timeout) {
+    fds.push_back(monitor_.process().get());
+    std::vector<pollfd> waits{
+        {.fd = signals_.get(), .events = POLLIN},
+        {.fd = proxy_ && watches_proxy_ ? proxy_->fd() : -1, .events = POLLIN}};
+    for (const int fd : fds) waits.push_back({.fd = fd, .events = POLLIN});
+    if (watcher_) {
+      for (const int fd : request_.events.descriptors())
+        waits.push_back({.fd = fd, .events = POLLIN});
+      if (timeout < 0ms) timeout = watcher_->timeout();
+    }
+    if (poll(waits.data(), waits.size(), static_cast<int>(timeout.count())) < 0 && errno != EINTR) {
+      throw system_error("wait for the command");
+    }
+    const auto is_ready = [](const pollfd& wait) { return wait.revents != 0; };
+    if (is_ready(waits[0])) read_signals();
+    if (std::any_of(waits.begin() + 2, waits.begin() + 2 + std::ssize(fds), is_ready)) return true;
+    if (watcher_) watcher_->catch_up();
+    if (is_ready(waits[1])) {
+      proxy_.reset();
+      warnings_->print(
+          Error("the proxy has died", "the command has no network until it is started again"));
+    }
+    return false;
+  }
+
+  void read_signals() {
+    bool is_told_to_stop = false;
+    for (signalfd_siginfo seen{}; read(signals_.get(), &seen, sizeof seen) > 0;) {
+      is_told_to_stop = is_told_to_stop || seen.ssi_signo != SIGCHLD;
+    }
+    monitor_.serve();
+    if (is_told_to_stop) throw Error("the guard was told to stop", "start the command again");
+  }
+
+  /// The monitor holds the caller's wait until the last line.
+  void end_run() {
+    std::optional<int> status;
+    if (!failure_ && !has_ended(monitor_.process())) status = init_->end_after_command();
+    init_->kill_all();
+    std::vector<Error> notices;
+    if (watcher_) attempt([&] { notices = watcher_->finish(); });
+    watcher_.reset();
+    remove_placeholders();
+    attempt([&] {
+      for (const Error& notice : notices) warnings_->print(notice);
+      if (!failure_) return;
+      warnings_->print(Error(failure_->message + "; so the run was ended", failure_->hint),
+                       "error");
+    });
+    if (proxy_)
+      attempt([&] { await_delivery(inherited_.stderr_is_terminal && status.value_or(0) != 0); });
+    proxy_.reset();
+    warnings_->close();
+    monitor_.let_go(status, signals_);
+  }
+
+  /// To a slow server, that can take long. Ctrl-C cuts it short.
+  void await_delivery(bool names_refused_hosts) {
+    watches_proxy_ = false;
+    proxy_->finish(names_refused_hosts);
+    serve_until({proxy_->fd()}, 100ms);
+    std::optional<CtrlCListener> ctrl_c;
+    std::array<pollfd, 2> waits{
+        {{.fd = proxy_->fd(), .events = POLLIN}, {.fd = -1, .events = POLLIN}}};
+    while (poll(waits.data(), waits.size(), has_ended(monitor_.process()) ? -1 : 0) <= 0) {
+      if (request_.host.terminal && !ctrl_c) waits[1].fd = ctrl_c.emplace(inherited_.job).fd();
+      serve_until({waits[0].fd, waits[1].fd}, -1ms);
+    }
+  }
+
+  /// The command never starts. The stage, if there is one, prints the error and ends.
+  void give_up() {
+    proxy_.reset();
+    remove_placeholders();
+    if (warnings_) warnings_->close();
+    stage_.send_error(*failure_);
+    shutdown(stage_.fd(), SHUT_RDWR);
+    monitor_.let_go(std::nullopt, signals_);
+    // If the monitor was killed as it started, PID 1 waits for it for ever.
+    if (init_) return init_->kill_all();
+    kill_holders_of(stage_socket_);
+  }
+
+  /// The kernel removes no name that is a mount point in the remover's own namespace.
+  void remove_placeholders() {
+    for (const RealPath& path : placeholders_.paths()) {
+      if (masks_) masks_->uncover(path);
+    }
+    placeholders_.release();
+  }
+
+  /// Keeps the first failure.
+  void attempt(const std::function<void()>& work) {
+    try {
+      work();
+    } catch (const std::exception& failure) {
+      if (!failure_) failure_ = as_error(failure);
+    }
+  }
+
+  const GuardRequest& request_;
+  const Plan& plan_;
+  FromLauncher& inherited_;
+  const Channel& stage_;
+  Placeholders& placeholders_;
+  /// How the stage's end of the channel looks in /proc.
+  const InheritedSocket stage_socket_ = InheritedSocket::of(inherited_.stage.second.fd());
+  Monitor monitor_;
+  std::optional<Warnings> warnings_;
+  std::optional<ProxyProcess> proxy_;
+  bool watches_proxy_ = true;
+  std::optional<Init> init_;
+  std::optional<Masks> masks_;
+  std::optional<Watcher> watcher_;
+  std::optional<Error> failure_;
+  Parcel from_stage_;
+  Fd signals_;
+  Fd command_;
+  Fd netfilter_;  ///< To close it takes milliseconds, for which nobody should wait.
+};
+
+}  // namespace
+
+GuardLink start_guard(const GuardRequest& request) {
+  FromLauncher inherited;
+  // In the reduced tier bwrap mounts on the placeholders, so they must be there before it starts.
+  if (!request.host.guard_mounts()) inherited.placeholders.hold_all(request.plan);
+  const pid_t pid = checked(fork(), "start the guard");
+  if (pid == 0) {
+    Guard guard(request, inherited);
+    guard.run();
+    _exit(0);
+  }
+  inherited.placeholders.leave_to_child();
+  prctl(PR_SET_PTRACER, pid, 0, 0, 0);  // For Yama. Without Yama it fails, and is not needed.
+  return {.channel = std::move(inherited.stage.second),
+          .status_pipe = std::move(inherited.status.writer)};
+}
+
+}  // namespace sbx::bwrap
