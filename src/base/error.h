@@ -59,7 +59,7 @@ struct Diagnostics {
   std::vector<Error> errors;
   std::vector<Error> warnings;  ///< A grant became smaller. Every command prints these.
   /// Probably not what the author meant. `check` prints these as warnings, and --strict fails.
-  std::vector<Error> doubts;
+  std::vector<Error> lint_warnings;
   std::vector<Error> notes;  ///< Advice from `check` and `explain`. Never a failure.
 
   /// Runs `step` and records its error, at `position` unless the error has its own.

@@ -58,4 +58,7 @@ std::vector<char*> c_strings(const std::vector<std::string>& strings);
 /// Such as "1 error" and "2 errors".
 std::string counted(size_t count, const std::string& noun);
 
+/// 64 lowercase hexadecimal digits.
+std::string sha256_hex(std::string_view bytes);
+
 }  // namespace sbx

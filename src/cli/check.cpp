@@ -3,7 +3,6 @@
 #include "cli/commands.h"
 #include "cli/resolution.h"
 #include "report/lint.h"
-#include "report/notes.h"
 #include "report/output.h"
 
 namespace sbx::cli {
@@ -18,7 +17,8 @@ int check(const Arguments& arguments) {
     // A policy that did not load whole would seem to lack what it has.
     if (found.errors.empty()) add_notes(resolution.policy, *resolution.plan, found);
   }
-  found.warnings.insert(found.warnings.end(), found.doubts.begin(), found.doubts.end());
+  found.warnings.insert(found.warnings.end(), found.lint_warnings.begin(),
+                        found.lint_warnings.end());
   const bool passed = found.errors.empty() && (found.warnings.empty() || !arguments.has("strict"));
   if (arguments.has("json")) {
     print(json_line({{"ok", passed},

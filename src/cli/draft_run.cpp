@@ -5,9 +5,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "plan/store_drafts.h"
-#include "plan/store_location.h"
-#include "plan/store_overlays.h"
+#include "plan/store.h"
 
 namespace sbx::cli {
 namespace {

@@ -9,7 +9,7 @@
 #include "cli/commands.h"
 #include "cli/resolution.h"
 #include "report/answers.h"
-#include "report/notes.h"
+#include "report/lint.h"
 #include "report/overview.h"
 
 namespace sbx::cli {

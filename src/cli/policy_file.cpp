@@ -7,7 +7,7 @@
 #include "cli/commands.h"
 #include "cli/run.h"
 #include "linux/host.h"
-#include "plan/command.h"
+#include "plan/plan.h"
 
 namespace sbx::cli {
 namespace {

@@ -11,8 +11,7 @@
 #include "linux/bwrap/arguments.h"
 #include "macos/backend.h"
 #include "plan/network.h"
-#include "plan/store_location.h"
-#include "plan/store_overlays.h"
+#include "plan/store.h"
 #include "report/output.h"
 #include "store/store.h"
 

@@ -10,7 +10,7 @@
 #include "cli/commands.h"
 #include "cli/project_policy.h"
 #include "cli/resolution.h"
-#include "report/notes.h"
+#include "report/lint.h"
 #include "report/output.h"
 #include "report/overview.h"
 

@@ -10,7 +10,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "paths/path.h"
-#include "plan/store_location.h"
+#include "plan/store.h"
 #include "store/files.h"
 #include "store/use_lock.h"
 

@@ -14,7 +14,7 @@
 #include "linux/guard/network.h"
 #include "linux/guard/placeholders.h"
 #include "linux/overlays.h"
-#include "plan/store_overlays.h"
+#include "plan/store.h"
 #include "policy/quantity.h"
 #include "run/host_files.h"
 #include "run/limits.h"
@@ -24,7 +24,7 @@ namespace {
 
 /// Another run may hold a folder that this one is to fill. It must not go when that run ends.
 void keep_granted_placeholders(const Plan& plan) {
-  std::vector<RealPath> wanted(plan.write_roots.begin(), plan.write_roots.end());
+  std::vector<RealPath> wanted(plan.write_grants.begin(), plan.write_grants.end());
   for (const auto& [path, kind] : plan.to_create) wanted.push_back(path);
   for (const RealPath& path : wanted) {
     if (!plan.held.contains(path) && lies_at_placeholder(path)) Placeholders().keep_for_good(path);
@@ -81,8 +81,9 @@ class LinuxBackend : public Translator {
     if (plan.scan_lost_paths) {
       return Error("folders keep being moved or removed while sbx looks for restricted files", fix);
     }
-    for (const auto& [path, place] : plan.places) {
-      if (place.presence != Place::Presence::kFleeting || plan.to_create.contains(path)) continue;
+    for (const auto& [path, mount_point] : plan.mount_points) {
+      if (mount_point.presence != MountPoint::Presence::kFleeting || plan.to_create.contains(path))
+        continue;
       const bool is_mounted_on =
           takes_access_away(plan.access.verdict(path.parent()), plan.access.verdict(path));
       if (is_mounted_on && examine(path).is_absent())

@@ -49,8 +49,8 @@ long allow(const Fd& ruleset, int fd, std::uint64_t rights) {
 }
 
 void allow_path(const Fd& ruleset, const std::string& path, std::uint64_t rights) {
-  const Fd place = open_without_links(path, O_PATH);
-  checked(place ? allow(ruleset, place.get(), rights) : -1,
+  const Fd mount_point = open_without_links(path, O_PATH);
+  checked(mount_point ? allow(ruleset, mount_point.get(), rights) : -1,
           "add a Landlock rule for " + quote(path));
 }
 

@@ -13,10 +13,9 @@ if is_linux
   generated += custom_target(output: 'filters.inc', command: [make_filters, seccomp_arch],
                              capture: true)
   small_sources += files('allow_server.cpp', 'backend.cpp', 'bwrap_program.cpp',
-    'call_observer.cpp', 'filters.cpp', 'guard/folder_events.cpp', 'guard/guard.cpp',
+    'observer.cpp', 'filters.cpp', 'guard/folder_events.cpp', 'guard/guard.cpp',
     'guard/init.cpp', 'guard/masks.cpp', 'guard/monitor.cpp', 'guard/netlink.cpp',
     'guard/network.cpp', 'guard/placeholders.cpp', 'guard/placement.cpp', 'guard/watcher.cpp',
     'host.cpp', 'inputs.cpp', 'kept_overlay.cpp', 'landlock.cpp', 'launch.cpp', 'listeners.cpp',
-    'mount_calls.cpp', 'overlays.cpp', 'proxy_process.cpp', 'spellings.cpp', 'stage.cpp',
-    'traced_call.cpp')
+    'mount_calls.cpp', 'overlays.cpp', 'proxy_process.cpp', 'spellings.cpp', 'stage.cpp')
 endif

@@ -156,7 +156,7 @@ bool lies_below_any(const RealPath& path, const std::vector<RealPath>& folders) 
 
 /// Earlier commands have written a kept overlay. bwrap would follow a link in it, and the guard
 /// needs the very file that the plan found.
-void require_way_to(const Mount& step) {
+void require_mount_point(const Mount& step) {
   // It changes a mount that an earlier step has made, and that step is checked.
   if (step.kind == Mount::Kind::kRemountReadOnly) return;
   const Fd point = open_without_links(step.path, O_PATH);
@@ -175,7 +175,7 @@ void check_kept_overlay(const Plan& plan, const Setup& setup, const RealPath& ov
     for (const Mount& step : *steps) {
       if (step.path == overlay || !is_within(step.path, overlay)) continue;
       const Verdict around = plan.access.verdict(step.path.parent());
-      if (around.read() && around.grant->path == overlay) require_way_to(step);
+      if (around.read() && around.grant->path == overlay) require_mount_point(step);
     }
   }
 }

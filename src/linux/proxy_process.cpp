@@ -14,10 +14,10 @@
 #include "base/loopback.h"
 #include "base/text.h"
 #include "linux/allow_server.h"
-#include "linux/call_observer.h"
 #include "linux/filters.h"
 #include "linux/host.h"
 #include "linux/listeners.h"
+#include "linux/observer.h"
 #include "plan/network.h"
 
 namespace sbx::bwrap {

@@ -67,7 +67,7 @@ void refuse_second_spellings(const Plan& plan) {
     return entry->second;
   };
   PathSet tested;
-  for (const auto& [path, place] : plan.places) {
+  for (const auto& [path, mount_point] : plan.mount_points) {
     if (lies_in_safe_folder(path)) continue;
     if (!takes_access_away(plan.access.verdict(path.parent()), plan.access.verdict(path))) continue;
     for (RealPath step = path; !step.is_root() && tested.insert(step).second;

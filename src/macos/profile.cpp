@@ -316,7 +316,7 @@ class Writer {
       RealPath folder = path.parent();
       while (ancestors.insert(folder).second) folder = folder.parent();
     };
-    for (const auto& [path, place] : plan_.places) {
+    for (const auto& [path, mount_point] : plan_.mount_points) {
       if (plan_.access.verdict(path).read()) add_folders_above(path);
     }
     add_folders_above(plan_.temp_folder);
@@ -461,8 +461,8 @@ class Writer {
     explain("An any-depth exception reopens nothing in a restricted folder.");
     write(covered(Extent::kOnlyBelow), Extent::kOnlyBelow);
     Filters folders;
-    for (const auto& [path, place] : plan_.places) {
-      if (place.kind != FileKind::kFolder) continue;
+    for (const auto& [path, mount_point] : plan_.mount_points) {
+      if (mount_point.kind != FileKind::kFolder) continue;
       const std::vector<size_t> standing = plan_.access.restrictions_on(path);
       if (std::find_first_of(standing.begin(), standing.end(), entries.begin(), entries.end()) !=
           standing.end()) {
@@ -477,7 +477,7 @@ class Writer {
   void write_pins() {
     PathSet fixed{plan_.temp_folder};
     for (const auto& [path, kind] : plan_.pinned) fixed.insert(path);
-    for (const auto& [path, place] : plan_.places) {
+    for (const auto& [path, mount_point] : plan_.mount_points) {
       if (plan_.access.verdict(path).write() && !plan_.access.verdict(path.parent()).write())
         fixed.insert(path);
     }

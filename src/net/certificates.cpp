@@ -122,16 +122,16 @@ void issue(X509* subject, std::initializer_list<Extension> extensions, X509* iss
 
 }  // namespace
 
-std::vector<std::string> named_root_sources(const Environment& environment) {
+std::vector<std::string> named_ca_sources(const Environment& environment) {
   std::vector<std::string> sources = split(value_of(environment, "SSL_CERT_DIR"), ":");
-  for (const char* variable : kRootVariables) {
+  for (const char* variable : kCaVariables) {
     const std::string file = value_of(environment, variable);
     if (!file.empty()) sources.push_back(file);
   }
   return sources;
 }
 
-std::vector<std::string> read_roots(const std::vector<std::string>& sources) {
+std::vector<std::string> read_ca_certificates(const std::vector<std::string>& sources) {
   std::set<std::string> roots;
   for (const char* file : kSystemRootFiles) {
     if (roots.empty()) add_certificates(file, roots);
@@ -157,13 +157,13 @@ extern "C" int __wrap_getaddrinfo(const char*, const char*, const void*, void**)
 }
 // NOLINTEND(bugprone-reserved-identifier, readability-identifier-naming)
 
-struct Authority::Keys {
+struct CertificateAuthority::Keys {
   OwnedKey own;
   OwnedKey for_servers;
   OwnedCertificate certificate;
 };
 
-Authority::Authority() : keys_(std::make_unique<Keys>()) {
+CertificateAuthority::CertificateAuthority() : keys_(std::make_unique<Keys>()) {
   require_openssl(OPENSSL_init_ssl(OPENSSL_INIT_NO_LOAD_CONFIG | OPENSSL_INIT_NO_ATEXIT, nullptr) ==
                   1);
   // OpenSSL's usual generator is as good, and would first load every cipher.
@@ -180,9 +180,9 @@ Authority::Authority() : keys_(std::make_unique<Keys>()) {
         keys_->certificate.get(), keys_->own);
 }
 
-Authority::~Authority() = default;
+CertificateAuthority::~CertificateAuthority() = default;
 
-std::string Authority::certificate() const {
+std::string CertificateAuthority::certificate() const {
   const Owned<BIO, BIO_free> memory(BIO_new(BIO_s_mem()));
   require_openssl(memory && PEM_write_bio_X509(memory.get(), keys_->certificate.get()) == 1);
   char* text = nullptr;
@@ -190,7 +190,7 @@ std::string Authority::certificate() const {
   return {text, static_cast<size_t>(size)};
 }
 
-void Authority::certify(ssl_st* connection, const Destination& server) const {
+void CertificateAuthority::certify(ssl_st* connection, const Destination& server) const {
   // A host is normalised, so it holds nothing that the syntax of an extension would act on.
   const std::string name = (server.address ? "IP:" : "DNS:") + server.host;
   const OwnedCertificate leaf = new_certificate("sbx proxy");

@@ -15,25 +15,25 @@ namespace sbx {
 // A root here is a root CA certificate: one that a TLS client trusts.
 
 /// Each names a file of roots, for one kind of client. Most replace the system's file.
-inline constexpr std::array kRootVariables{
+inline constexpr std::array kCaVariables{
     "SSL_CERT_FILE",  "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "PIP_CERT",
     "CURL_CA_BUNDLE", "GIT_SSL_CAINFO",      "CARGO_HTTP_CAINFO",  "CODEX_CA_CERTIFICATE",
     "AWS_CA_BUNDLE",  "DENO_CERT",           "NIX_SSL_CERT_FILE"};
 
 /// The files that those variables name, and the folders of SSL_CERT_DIR, as they are written.
-std::vector<std::string> named_root_sources(const Environment& environment);
+std::vector<std::string> named_ca_sources(const Environment& environment);
 
 /// Each certificate once, in PEM, from the system's file and from `sources`. Nothing else in a file
 /// is taken, such as a key. One that cannot be read adds none, so less is trusted.
-std::vector<std::string> read_roots(const std::vector<std::string>& sources);
+std::vector<std::string> read_ca_certificates(const std::vector<std::string>& sources);
 
 /// A certificate authority for one run, with which the proxy intercepts TLS to a credential's
 /// hosts. Its key exists only in memory, and only that run's sandbox is told to trust it. The
 /// constructor initialises OpenSSL, without reading any configuration file.
-class Authority {
+class CertificateAuthority {
  public:
-  Authority();
-  ~Authority();
+  CertificateAuthority();
+  ~CertificateAuthority();
 
   /// Its own certificate, in PEM.
   [[nodiscard]] std::string certificate() const;

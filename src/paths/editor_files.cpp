@@ -1,6 +1,6 @@
-#include "paths/editor_files.h"
-
 #include <array>
+
+#include "paths/path.h"
 
 namespace sbx {
 namespace {

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "base/environment.h"
 
@@ -124,5 +125,9 @@ inline std::string own_xdg_folder(const Environment& environment, const char* va
   const std::string home = home_folder(environment);
   return home.empty() ? "" : join_path(join_path(home, below_home), "sbx");
 }
+
+/// While an editor has a file open, and when it saves one, it keeps that file's text under another
+/// name in the same folder. Returns the names of the files for which `name` could be such a copy.
+std::vector<std::string> names_edited_as(std::string_view name);
 
 }  // namespace sbx

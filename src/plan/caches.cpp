@@ -130,7 +130,7 @@ void keep_folders_read_only(GrantPhase& phase, const PathEntry& entry, const Rea
       // An empty folder that only the sandbox has.
       phase.access.grant({.path = folder.path, .access = Access::kPrivate, .rule = entry.rule});
       phase.paths.mount_points[folder.path] = {.kind = FileKind::kFolder,
-                                               .presence = Place::Presence::kAbsent};
+                                               .presence = MountPoint::Presence::kAbsent};
     }
   }
 }

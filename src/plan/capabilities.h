@@ -52,7 +52,7 @@ struct Capabilities {
   bool timeout_needs_sidecar = false;
   bool forwarding_needs_sidecar = false;  ///< For run.forward_signals.
   /// A mask can be given a fake stat: a size, a time and an executable bit.
-  bool masks_take_likeness = false;
+  bool masks_take_fake_stat = false;
   /// A connection that ignores the proxy variables can be redirected to the proxy.
   bool redirects_connections = false;
 

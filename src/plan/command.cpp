@@ -1,5 +1,3 @@
-#include "plan/command.h"
-
 #include <unistd.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include <span>
 
 #include "base/text.h"
+#include "plan/plan.h"
 #include "plan/process.h"
 
 namespace sbx {

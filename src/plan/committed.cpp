@@ -52,8 +52,8 @@ class Sparer {
   [[nodiscard]] std::vector<Sparing::Item> restricted_paths() const {
     std::vector<Sparing::Item> items;
     for (const auto& [path, point] : phase_.paths.mount_points) {
-      if (point.presence == Place::Presence::kAbsent ||
-          !repository_ceiling(phase_.anchors, phase_.grants.write_roots, path))
+      if (point.presence == MountPoint::Presence::kAbsent ||
+          !repository_ceiling(phase_.anchors, phase_.grants.write_grants, path))
         continue;
       const Restriction* restriction = restriction_in(phase_.access.verdict(path));
       if (restriction == nullptr || restriction->rule.is_own()) continue;
@@ -89,7 +89,7 @@ class Sparer {
   /// Null if no repository has `path` in it.
   CommitProof* proof_for(const RealPath& path) {
     const GitRepository* repository =
-        finder_.around(path, *repository_ceiling(phase_.anchors, phase_.grants.write_roots, path));
+        finder_.around(path, *repository_ceiling(phase_.anchors, phase_.grants.write_grants, path));
     if (repository == nullptr) return nullptr;
     const RealPath& work_tree = *repository->work_tree;
     return &proofs_.try_emplace(work_tree, reader_, *repository, readable_under(phase_.access))
@@ -165,7 +165,7 @@ class Sparer {
     RestrictionRules& access = phase_.access;
     last_opened_ = sparing.spared.back().path;
     for (const Sparing::Item& item : sparing.kept) {
-      phase_.paths.mount_points.try_emplace(item.path, Place{.kind = item.kind});
+      phase_.paths.mount_points.try_emplace(item.path, MountPoint{.kind = item.kind});
       if (item.kind == FileKind::kLink) phase_.paths.links_to_pin.push_back({.path = item.path});
       for (const PatternSet::Match entry : access.restrictions_over(item.path)) {
         if (access.restrictions()[entry.id].kind != kind_) continue;
@@ -174,7 +174,7 @@ class Sparer {
     }
     for (const Sparing::Item& item : sparing.spared) {
       // The scan did not enter a denied folder, so the other list's patterns need this mount point.
-      phase_.paths.mount_points.try_emplace(item.path, Place{.kind = item.kind});
+      phase_.paths.mount_points.try_emplace(item.path, MountPoint{.kind = item.kind});
       for (const size_t entry : access.restrictions_on(item.path)) {
         if (access.restrictions()[entry].kind != kind_) continue;
         access.cover(exact_exception(*sparing.cause, entry), {.base = item.path});

@@ -22,9 +22,9 @@ void Context::caution(std::string message, std::string fix) const {
       .emplace_back(std::move(message), std::move(fix));
 }
 
-void Context::doubt(const Rule& rule, std::string message, std::string fix) const {
+void Context::lint(const Rule& rule, std::string message, std::string fix) const {
   if (!rule.is_written()) return;
-  diagnostics.doubts.emplace_back(std::move(message), std::move(fix), rule.position);
+  diagnostics.lint_warnings.emplace_back(std::move(message), std::move(fix), rule.position);
 }
 
 void FoundPaths::pin(const std::vector<Link>& crossed) {

@@ -43,14 +43,14 @@ struct Context {
   /// For a danger that is no fault of the policy: a warning at a launch, and a note in `check`.
   void caution(std::string message, std::string fix) const;
   /// Tells `check` that `rule` is probably not what its author meant, unless it is built in.
-  void doubt(const Rule& rule, std::string message, std::string fix) const;
+  void lint(const Rule& rule, std::string message, std::string fix) const;
 };
 
 /// The paths that the rules were found to cover. The grants phase starts these lists, the
 /// restrictions phase adds to them, and the mount points phase completes them. They say where a
 /// rule is enforced, and never what it allows. Plan describes those that it takes over.
 struct FoundPaths {
-  PathMap<Place> mount_points;
+  PathMap<MountPoint> mount_points;
   PathMap<std::string> links;
   /// Links that a rule was resolved through. If the command replaced one, the next run would apply
   /// the rule to another path.

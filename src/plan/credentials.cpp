@@ -105,7 +105,7 @@ std::vector<std::string> own_root_sources(const Context& context) {
   const Anchors& anchors = context.anchors;
   std::vector<std::string> sources;
   for (const Environment* variables : {&anchors.environment, &std::as_const(set)}) {
-    for (const std::string& source : named_root_sources(*variables)) {
+    for (const std::string& source : named_ca_sources(*variables)) {
       sources.push_back(join_path(anchors.current_folder, source));
     }
   }
@@ -156,9 +156,9 @@ void hide_credentials(ProcessPhase& phase) {
   }
   if (!sends_any_value(phase.grants)) return;
   const RealPath file = phase.provide_file("roots.crt", {});
-  for (const char* variable : kRootVariables) phase.set_variable(variable, file);
-  phase.network_plan.roots_file = file;
-  phase.network_plan.root_sources = own_root_sources(phase);
+  for (const char* variable : kCaVariables) phase.set_variable(variable, file);
+  phase.network_plan.ca_file = file;
+  phase.network_plan.ca_sources = own_root_sources(phase);
 }
 
 std::vector<std::string> without_values(const Grants& grants, std::vector<std::string> words) {
@@ -168,12 +168,12 @@ std::vector<std::string> without_values(const Grants& grants, std::vector<std::s
 
 void add_certificates(Plan& plan) {
   NetworkPlan& network = plan.network_plan;
-  if (!network.roots_file) return;
+  if (!network.ca_file) return;
   // To start OpenSSL takes a while, so the roots are read meanwhile.
-  auto authority = std::async([] { return std::make_shared<const Authority>(); });
-  network.roots = read_roots(network.root_sources);
+  auto authority = std::async([] { return std::make_shared<const CertificateAuthority>(); });
+  network.roots = read_ca_certificates(network.ca_sources);
   network.authority = authority.get();
-  plan.own_files.at(*network.roots_file).text =
+  plan.own_files.at(*network.ca_file).text =
       network.authority->certificate() + join(network.roots, "");
 }
 

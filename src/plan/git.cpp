@@ -154,7 +154,7 @@ class GitRules {
   }
 
   void doubt_pointer(const RealPath& top) {
-    phase_.diagnostics.doubts.emplace_back(
+    phase_.diagnostics.lint_warnings.emplace_back(
         quote(top.child(".git")) +
             " names a git directory that does not point back, so it gains no access",
         "run `git worktree repair`; after --separate-git-dir, set core.worktree to the work tree; "
@@ -162,7 +162,7 @@ class GitRules {
   }
 
   void protect(const ObeyedPath& obeyed) {
-    using Presence = Place::Presence;
+    using Presence = MountPoint::Presence;
     // A mount needs a file to lie on, and git would trip on a placeholder with this name.
     const bool needs_mount_point =
         obeyed.when_missing == WhenMissing::kRemove && !phase_.capabilities.rules_follow_names;
@@ -213,7 +213,7 @@ void add_git(GrantPhase& phase) {
 
   const auto writes = [](const GrantPattern& grant) { return grant.access == Access::kWrite; };
   const bool can_write =
-      !phase.write_roots.empty() || std::ranges::any_of(phase.grant_patterns, writes);
+      !phase.write_grants.empty() || std::ranges::any_of(phase.grant_patterns, writes);
   if (can_write) rules.protect(tops);
 }
 
@@ -225,10 +225,10 @@ MayRead readable_under(const AccessRules& access) {
   return [&access](const RealPath& path) { return access.verdict(path).reads_host(); };
 }
 
-std::optional<RealPath> repository_ceiling(const Anchors& anchors, const PathSet& write_roots,
+std::optional<RealPath> repository_ceiling(const Anchors& anchors, const PathSet& write_grants,
                                            const RealPath& path) {
   if (is_within(path, anchors.top())) return anchors.top();
-  for (const RealPath& root : write_roots) {
+  for (const RealPath& root : write_grants) {
     if (is_within(path, root)) return root;
   }
   return std::nullopt;
@@ -240,14 +240,15 @@ GitIndex MaskedWorkTree::read_index(GitReader& reader) const {
   return read_git_index(repository.own, hash_of(reader, repository.common), paths);
 }
 
-PathMap<MaskedWorkTree> masked_work_trees(const Anchors& anchors, const PathSet& write_roots,
+PathMap<MaskedWorkTree> masked_work_trees(const Anchors& anchors, const PathSet& write_grants,
                                           const AccessRules& access,
-                                          const PathMap<Place>& mount_points, GitReader& reader) {
+                                          const PathMap<MountPoint>& mount_points,
+                                          GitReader& reader) {
   PathMap<MaskedWorkTree> trees;
   RepositoryFinder finder(reader);
   for (const auto& [path, point] : mount_points) {
-    if (point.presence == Place::Presence::kAbsent || point.kind == FileKind::kLink) continue;
-    const std::optional<RealPath> top = repository_ceiling(anchors, write_roots, path);
+    if (point.presence == MountPoint::Presence::kAbsent || point.kind == FileKind::kLink) continue;
+    const std::optional<RealPath> top = repository_ceiling(anchors, write_grants, path);
     if (!top || access.verdict(path).reads_host()) continue;
     if (!access.verdict(path.parent()).reads_host()) continue;
     const GitRepository* repository = finder.around(path, *top);

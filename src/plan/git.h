@@ -17,7 +17,7 @@ MayRead readable_under(const AccessRules& access);
 
 /// How far up to look for the repository that `path` is in. Nothing if the command has no reason
 /// to run git there, as with the credential stores in home.
-std::optional<RealPath> repository_ceiling(const Anchors& anchors, const PathSet& write_roots,
+std::optional<RealPath> repository_ceiling(const Anchors& anchors, const PathSet& write_grants,
                                            const RealPath& path);
 
 /// The outermost paths in one work tree where the command does not get the host's files.
@@ -30,8 +30,9 @@ struct MaskedWorkTree {
 };
 
 /// By work tree. One that cannot be looked at is left out.
-PathMap<MaskedWorkTree> masked_work_trees(const Anchors& anchors, const PathSet& write_roots,
+PathMap<MaskedWorkTree> masked_work_trees(const Anchors& anchors, const PathSet& write_grants,
                                           const AccessRules& access,
-                                          const PathMap<Place>& mount_points, GitReader& reader);
+                                          const PathMap<MountPoint>& mount_points,
+                                          GitReader& reader);
 
 }  // namespace sbx

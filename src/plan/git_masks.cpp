@@ -91,7 +91,7 @@ class MaskFitter {
     const auto end = std::find_if(first, tracked_.end(),
                                   [&](const auto& entry) { return !is_within(entry.first, mask); });
     const auto count = static_cast<size_t>(std::distance(first, end));
-    const bool can_be_quiet = phase_.capabilities.masks_take_likeness && count <= kMostForQuiet;
+    const bool can_be_quiet = phase_.capabilities.masks_take_fake_stat && count <= kMostForQuiet;
     if (!can_be_quiet && !has_readable_part(mask)) return;
     for (auto entry = first; entry != end; ++entry) {
       const auto& [path, tracked] = *entry;
@@ -105,7 +105,7 @@ class MaskFitter {
   void fake_stat(const RealPath& path, const IndexEntry& entry) {
     IndexRepair::Values values{.path = entry.path, .mtime = entry.mtime, .size = entry.size};
     const FileKind kind = kind_in_index(entry);
-    if (kind != FileKind::kFolder && phase_.capabilities.masks_take_likeness) {
+    if (kind != FileKind::kFolder && phase_.capabilities.masks_take_fake_stat) {
       // git zeroes the size of an entry that it has found to be out of date.
       if (entry.size == 0) values.size = size_of_blob(entry.id);
       // It compares the bytes of a file that may have changed in the second of the index's write.
@@ -178,7 +178,7 @@ void show_linked_work_trees(MountPhase& phase) {
   for (const RealPath& tree : phase.grants.linked_work_trees) {
     const RealPath dot_git = tree.child(".git");
     if (phase.access.verdict(dot_git).reads_host()) continue;
-    phase.fake_stats.try_emplace(dot_git, Likeness{.kind = FileKind::kFile});
+    phase.fake_stats.try_emplace(dot_git, FakeStat{.kind = FileKind::kFile});
   }
 }
 
@@ -187,7 +187,7 @@ void show_linked_work_trees(MountPhase& phase) {
 void fit_masks_to_git(MountPhase& phase) {
   GitReader reader = git_reader_for(phase.anchors, phase.disk);
   for (const auto& [work_tree, masked] :
-       masked_work_trees(phase.anchors, phase.grants.write_roots, phase.access,
+       masked_work_trees(phase.anchors, phase.grants.write_grants, phase.access,
                          phase.paths.mount_points, reader)) {
     // Fake stats show the names that are in the index, so the command must be able to read that.
     if (!phase.access.verdict(masked.repository.own.child("index")).reads_host()) continue;

@@ -66,7 +66,7 @@ class GrantResolver {
                      [](const Candidate& a, const Candidate& b) { return a.entry < b.entry; });
     for (const Candidate& candidate : candidates_) {
       if (candidate.entry->kind == GrantKind::kWrite)
-        phase_.write_roots.insert(candidate.target.path);
+        phase_.write_grants.insert(candidate.target.path);
     }
     // A grant through a link that could be planted may give nothing that the others do not, so it
     // comes after them.
@@ -267,8 +267,8 @@ class GrantResolver {
       if (matched_.contains(&entry) || entry.path.cache) continue;
       phase_.use_fallback(entry.path);
       if (!entry.path.optional && phase_.diagnostics.errors.empty()) {
-        phase_.doubt(entry.path.rule, "the pattern matches nothing",
-                     "check its spelling; a grant's wildcards need a \\ to be taken as text");
+        phase_.lint(entry.path.rule, "the pattern matches nothing",
+                    "check its spelling; a grant's wildcards need a \\ to be taken as text");
       }
     }
   }

@@ -89,9 +89,10 @@ void GrantPhase::use_fallback(const PathEntry& entry) {
 
 void GrantPhase::grant(const Resolved& target, Access given, std::optional<Rule> rule) {
   access.grant({.path = target.path, .access = given, .rule = std::move(rule)});
-  if (given == Access::kWrite) write_roots.insert(target.path);
+  if (given == Access::kWrite) write_grants.insert(target.path);
   if (target.kind != FileKind::kMissing) {
-    paths.mount_points[target.path] = {.kind = target.kind, .presence = Place::Presence::kNamed};
+    paths.mount_points[target.path] = {.kind = target.kind,
+                                       .presence = MountPoint::Presence::kNamed};
   } else if (given == Access::kHidden) {
     paths.awaited.insert(target.path);
   }

@@ -22,7 +22,7 @@ struct Protection {
   Restriction::Kind kind = Restriction::Kind::kDenyWrite;
   IfMissing if_missing = IfMissing::kIgnore;
   /// With kFleeting, the launch goes on if the path has gone by then.
-  Place::Presence presence = Place::Presence::kNamed;
+  MountPoint::Presence presence = MountPoint::Presence::kNamed;
 };
 
 /// A granted path, and the variables that are to name it.
@@ -34,7 +34,7 @@ struct NamedByVariables {
 /// What later phases know of the grants. Plan describes the fields that it takes over.
 struct Grants {
   RealPath project;
-  PathSet write_roots;
+  PathSet write_grants;
   std::vector<GrantPattern> grant_patterns;
   PathMap<Rule> sockets;
   PathMap<Rule> devices;
@@ -61,7 +61,7 @@ struct Grants {
   }
   /// Whether this run's command, or an earlier one, could have made a link at `path`.
   [[nodiscard]] bool could_be_planted(const RealPath& path) const {
-    return is_within(path, project) || is_within_any(path, write_roots);
+    return is_within(path, project) || is_within_any(path, write_grants);
   }
   /// The first link that `target` was resolved through and that could be planted, or null.
   [[nodiscard]] const Link* planted_link(const Resolved& target) const;

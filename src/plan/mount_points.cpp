@@ -15,7 +15,8 @@ void mask_siblings_of_openings(MountPhase& phase, const PathSet& openings) {
       // What is missed here stays denied all the same.
       for (const std::string& name : list_folder(folder).best_effort()) {
         const RealPath path = folder.child(name);
-        phase.paths.mount_points.try_emplace(path, Place{.kind = examine(path).best_effort().kind});
+        phase.paths.mount_points.try_emplace(path,
+                                             MountPoint{.kind = examine(path).best_effort().kind});
       }
       folder = folder.parent();
     }

@@ -18,7 +18,7 @@ struct GitMaskSettings {
 
 struct MountPoints {
   FoundPaths paths;
-  PathMap<Likeness> fake_stats;
+  PathMap<FakeStat> fake_stats;
   std::vector<IndexRepair> index_repairs;
   std::vector<GitMaskSettings> git_settings;
 };

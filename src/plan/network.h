@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#include "base/environment.h"
 #include "net/address.h"
 #include "net/host.h"
 #include "policy/policy.h"
@@ -43,5 +44,10 @@ std::string allow_entry_for(const Destination& destination);
 
 /// Whether network.deny refuses some addresses on `port`, whatever name leads to them.
 bool denies_addresses(const NetworkPolicy& network, std::uint16_t port);
+
+/// The variables that send programs to the proxy, given `existing`, the command's environment so
+/// far. They replace those that name the host's own proxy and its password.
+Environment proxy_variables(std::uint16_t port, const std::string& secret,
+                            const std::string& path_of_sbx, const Environment& existing);
 
 }  // namespace sbx

@@ -10,9 +10,7 @@
 
 #include "base/text.h"
 #include "plan/grants.h"
-#include "plan/store_drafts.h"
-#include "plan/store_location.h"
-#include "plan/store_overlays.h"
+#include "plan/store.h"
 
 namespace sbx {
 namespace {

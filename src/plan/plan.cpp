@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/files.h"
-#include "paths/editor_files.h"
+#include "paths/path.h"
 #include "plan/process.h"
 
 namespace sbx {
@@ -40,8 +40,8 @@ Plan assemble(const Context& context, Grants grants, Restrictions restrictions, 
           .policy_files = std::move(grants.policy_files),
           .access = std::move(restrictions.access),
           .grant_patterns = std::move(grants.grant_patterns),
-          .write_roots = std::move(grants.write_roots),
-          .places = std::move(paths.mount_points),
+          .write_grants = std::move(grants.write_grants),
+          .mount_points = std::move(paths.mount_points),
           .links = std::move(paths.links),
           .pinned = std::move(paths.pinned),
           .held = std::move(restrictions.held),
@@ -49,7 +49,7 @@ Plan assemble(const Context& context, Grants grants, Restrictions restrictions, 
           .forbidden = std::move(grants.forbidden),
           .scan_was_disturbed = paths.scan_was_disturbed,
           .scan_lost_paths = paths.scan_lost_paths,
-          .likenesses = std::move(mounts.fake_stats),
+          .fake_stats = std::move(mounts.fake_stats),
           .to_create = std::move(paths.to_create),
           .own_files = std::move(process.own_files),
           .replaced_files = std::move(process.replaced_files),
@@ -91,11 +91,11 @@ Plan make_plan(const Policy& policy, const PlanRequest& request, Diagnostics& di
 
 Verdict Plan::verdict_in_force(const RealPath& path) const {
   const Verdict written = access.verdict(path);
-  if (watch != WatchMode::kNone && !places.contains(path)) {
+  if (watch != WatchMode::kNone && !mount_points.contains(path)) {
     // The guard denies an editor's copy of a denied file.
     for (const std::string& edited : names_edited_as(name_of(path))) {
-      const auto original = places.find(path.parent().child(edited));
-      if (original == places.end() || original->second.kind != FileKind::kFile) continue;
+      const auto original = mount_points.find(path.parent().child(edited));
+      if (original == mount_points.end() || original->second.kind != FileKind::kFile) continue;
       const Verdict of_original = access.verdict(original->first);
       if (of_original.deny != nullptr) return of_original;
     }
@@ -103,7 +103,7 @@ Verdict Plan::verdict_in_force(const RealPath& path) const {
   if (capabilities.rules_follow_names || watch == WatchMode::kAll) return written;
   RealPath mount_point = path;
   const auto is_covered = [&] {
-    return places.contains(mount_point) ||
+    return mount_points.contains(mount_point) ||
            (watch == WatchMode::kKnown && awaited.contains(mount_point));
   };
   while (!is_covered()) mount_point = mount_point.parent();
@@ -113,7 +113,7 @@ Verdict Plan::verdict_in_force(const RealPath& path) const {
 }
 
 bool Plan::could_be_planted(const RealPath& path) const {
-  return is_within(path, anchors.project) || is_within_any(path, write_roots);
+  return is_within(path, anchors.project) || is_within_any(path, write_grants);
 }
 
 std::vector<Pattern> Plan::hidden_patterns() const {

@@ -18,7 +18,7 @@
 namespace sbx {
 
 /// A mount point: a path at which the verdict may differ from its parent's.
-struct Place {
+struct MountPoint {
   enum class Presence {
     kNamed,     ///< A rule spells it out, and it is on the host or is made before the launch.
     kFleeting,  ///< It was found on the host, and may go at any time.
@@ -39,7 +39,7 @@ struct Hold {
 
 /// A fake stat: what the command sees of a file that it cannot read, so that git takes that file as
 /// unchanged. Where the host's folder is not shown at all, such a file is made inside.
-struct Likeness {
+struct FakeStat {
   FileKind kind = FileKind::kFile;  ///< A file, a link or a folder.
   std::uint64_t size = 0;
   std::int64_t modified_seconds = 0;
@@ -104,7 +104,7 @@ struct StorePlan {
   std::string draft;
 };
 
-class Authority;
+class CertificateAuthority;
 
 /// One [credentials.NAME] of the policy.
 struct PlannedCredential {
@@ -129,10 +129,10 @@ struct NetworkPlan {
   std::vector<PlannedCredential> credentials;
   /// If a credential has a value and a host: the file in Plan::own_files that is to hold the root
   /// certificates, and where the user's own come from.
-  std::optional<RealPath> roots_file;
-  std::vector<std::string> root_sources;
+  std::optional<RealPath> ca_file;
+  std::vector<std::string> ca_sources;
   // add_certificates gives these two.
-  std::shared_ptr<const Authority> authority;
+  std::shared_ptr<const CertificateAuthority> authority;
   std::vector<std::string> roots;  ///< In PEM.
 };
 
@@ -147,9 +147,9 @@ struct Plan {
 
   AccessRules access;
   std::vector<GrantPattern> grant_patterns;
-  PathSet write_roots;  ///< Every path that a write grant names, even one that another overrides.
+  PathSet write_grants;  ///< Every path that a write grant names, even one that another overrides.
   /// Between one mount point and the next, every existing path has its parent's verdict.
-  PathMap<Place> places;
+  PathMap<MountPoint> mount_points;
   /// The text of each link that leads to a grant. These must work even in a hidden folder.
   PathMap<std::string> links;
   /// Writable paths that must not be moved, or the next run would miss a restricted one.
@@ -163,7 +163,7 @@ struct Plan {
   /// Folders changed while the scan read them, so it may have missed a match that was moved.
   bool scan_was_disturbed = false;
   bool scan_lost_paths = false;  ///< Some even went between being listed and being read.
-  PathMap<Likeness> likenesses;
+  PathMap<FakeStat> fake_stats;
   PathMap<FileKind> to_create;  ///< Folders and empty files to make on the host before the launch.
   PathMap<OwnFile> own_files;   ///< By their paths inside.
   PathMap<std::string> replaced_files;  ///< The text that the command sees in place of the host's.
@@ -232,10 +232,15 @@ struct PlanRequest {
 /// Reads the disk and changes nothing. The result is not to be run if `diagnostics` has an error.
 Plan make_plan(const Policy& policy, const PlanRequest& request, Diagnostics& diagnostics);
 
-/// For a launch: makes the run's certificate authority, and fills in NetworkPlan::roots_file.
+/// For a launch: makes the run's certificate authority, and fills in NetworkPlan::ca_file.
 void add_certificates(Plan& plan);
 
 /// Whether `sbx allow` is to reach the run, through a socket in the store.
 bool takes_allow(const Plan& plan);
+
+/// The run.command of the executable policy `wrapper`, as this process sees it. That is for a
+/// wrapper that is started inside a sandbox, and so makes no plan.
+Command tool_behind_wrapper(const Policy& policy, const Anchors& anchors,
+                            const std::string& wrapper);
 
 }  // namespace sbx

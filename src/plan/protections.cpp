@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "plan/grants.h"
-#include "plan/store_location.h"
+#include "plan/store.h"
 #include "policy/catalog.h"
 
 namespace sbx {
@@ -102,7 +102,7 @@ void deny_host_sockets(GrantPhase& phase) {
     phase.protections.push_back({.path = socket,
                                  .reason = Reason::kHostSocket,
                                  .kind = Restriction::Kind::kDeny,
-                                 .presence = Place::Presence::kFleeting});
+                                 .presence = MountPoint::Presence::kFleeting});
   }
 }
 

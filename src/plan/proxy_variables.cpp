@@ -1,5 +1,3 @@
-#include "plan/proxy_variables.h"
-
 #include "base/text.h"
 #include "net/credential.h"
 #include "net/host.h"
@@ -70,7 +68,7 @@ void honour_set_variables(const ProcessPhase& phase, Environment& variables) {
   }
 }
 
-/// The sidecar must answer every other look-up, with an address that leads to the proxy.
+/// The proxy must answer every other look-up, with an address that leads to the proxy.
 std::string hosts_with_only_localhost() {
   std::string text;
   for (const Address& address : HostsFile::of_system().addresses_of("localhost")) {

@@ -239,7 +239,7 @@ class EntryResolver {
       const bool exists = base.kind != FileKind::kMissing && base.kind != FileKind::kLink;
       if (pattern.tail.empty() && exists) {
         phase_.paths.mount_points[base.path] = {.kind = base.kind,
-                                                .presence = Place::Presence::kNamed};
+                                                .presence = MountPoint::Presence::kNamed};
       }
       // In a denied folder, a link that is spared is there only if the backend makes it.
       if (pattern.tail.empty()) {

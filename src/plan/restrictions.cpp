@@ -9,7 +9,7 @@
 
 #include "base/text.h"
 #include "git/layout.h"
-#include "paths/editor_files.h"
+#include "paths/path.h"
 #include "paths/scan.h"
 
 namespace sbx {
@@ -24,7 +24,7 @@ void hold_missing(RestrictionPhase& phase, const Rule& rule, const NamedPath& na
                                       .kind = is_file ? FileKind::kFile : FileKind::kFolder});
   for (RealPath step = named.path; step != existing; step = step.parent()) {
     phase.paths.mount_points[step] = {.kind = FileKind::kFolder,
-                                      .presence = Place::Presence::kAbsent};
+                                      .presence = MountPoint::Presence::kAbsent};
   }
 }
 
@@ -37,7 +37,7 @@ bool is_forbidden_by_another(const RestrictionPhase& phase, const Rule& rule,
 }
 
 /// Counts a path that is made before the launch as there, with its missing ancestors.
-void assume_made(RestrictionPhase& phase, const RealPath& path, Place point) {
+void assume_made(RestrictionPhase& phase, const RealPath& path, MountPoint point) {
   for (RealPath made = path; phase.disk.assume(made, point.kind); made = made.parent()) {
     phase.paths.mount_points[made] = point;
     phase.paths.to_create[made] = point.kind;
@@ -45,7 +45,7 @@ void assume_made(RestrictionPhase& phase, const RealPath& path, Place point) {
   }
 }
 
-/// Decides what enforces a restriction on a missing path: nothing, the watcher, a placeholder, or
+/// Decides what enforces a restriction on a missing path: nothing, a watch, a placeholder, or
 /// an empty file or folder that stays.
 void restrict_missing_path(RestrictionPhase& phase, const NamedPath& named) {
   using enum Protection::IfMissing;
@@ -63,7 +63,7 @@ void restrict_missing_path(RestrictionPhase& phase, const NamedPath& named) {
   if (!around.writes_host()) {
     if (rule.is_own()) return;
     phase.paths.mount_points[path] = {.kind = FileKind::kFolder,
-                                      .presence = Place::Presence::kAbsent};
+                                      .presence = MountPoint::Presence::kAbsent};
   } else if (kind != FileKind::kFolder) {
     phase.paths.pinned[existing] = kind;  // While this file stays, nothing can be made below it.
   } else if (!phase.disk.could_create_in(existing)) {
@@ -78,7 +78,7 @@ void restrict_missing_path(RestrictionPhase& phase, const NamedPath& named) {
 
 /// A placeholder that has others in it is a folder. One that another run has made keeps its kind.
 void choose_kinds_of_placeholders(RestrictionPhase& phase) {
-  PathMap<Place>& mount_points = phase.paths.mount_points;
+  PathMap<MountPoint>& mount_points = phase.paths.mount_points;
   for (auto& [path, hold] : phase.held) {
     const FileKind there = examine(path).or_empty().kind;
     const auto below = mount_points.upper_bound(path);
@@ -258,9 +258,9 @@ class RestrictionResolver {
       }
       if (folder_is_not_the_hosts_) return;
       phase_.paths.mount_points.try_emplace(phase_.paths.mount_points.end(), found.path,
-                                            Place{.kind = found.kind});
+                                            MountPoint{.kind = found.kind});
     } else if (access_.verdict(found.path.parent()).reads_host()) {
-      phase_.paths.mount_points.try_emplace(found.path, Place{.kind = found.kind});
+      phase_.paths.mount_points.try_emplace(found.path, MountPoint{.kind = found.kind});
       for (const size_t id : access_.restrictions_on(found.path)) {
         const Reach reach = is_spelled_out(id, found.path) ? Reach::kAnyTarget : Reach::kOnlyAFile;
         if (leads_to_system(id, found.path, reach)) continue;
@@ -399,7 +399,7 @@ void warn_of_hidden_refs(const RestrictionPhase& phase) {
 void deny_editor_files(RestrictionPhase& phase) {
   const Maybe<WatchMode>& watch = phase.options.watch;
   if (phase.capabilities.rules_follow_names || (watch && watch->value == WatchMode::kNone)) return;
-  PathMap<Place>& mount_points = phase.paths.mount_points;
+  PathMap<MountPoint>& mount_points = phase.paths.mount_points;
   PathSet folders;
   for (const auto& [path, mount_point] : mount_points) {
     if (mount_point.kind != FileKind::kFile || folders.contains(path.parent())) continue;
@@ -434,7 +434,7 @@ std::tuple<Restrictions, FoundPaths> plan_restrictions(const Context& context, c
   RestrictionPhase phase{context, grants, RestrictionRules(std::move(rules)), std::move(paths)};
   // No scan can find what is yet to be made, but it will be there at launch.
   for (const auto& [path, kind] : PathMap<FileKind>(phase.paths.to_create)) {
-    assume_made(phase, path, {.kind = kind, .presence = Place::Presence::kNamed});
+    assume_made(phase, path, {.kind = kind, .presence = MountPoint::Presence::kNamed});
   }
   const std::vector<NamedPath> named = add_restriction_entries(phase);
   PathMap<Restriction> unlisted = RestrictionResolver(phase).resolve(named);

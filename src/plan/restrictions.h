@@ -26,7 +26,7 @@ struct NamedPath {
   size_t restriction = 0;
   RealPath path;
   Protection::IfMissing if_missing = Protection::IfMissing::kIgnore;
-  Place::Presence presence = Place::Presence::kNamed;
+  MountPoint::Presence presence = MountPoint::Presence::kNamed;
   bool names_folder = false;  ///< Its entry ends in "/" or "/**".
 };
 

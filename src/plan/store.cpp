@@ -1,15 +1,14 @@
 // Where the store is, and how the command is kept out of it.
 
+#include "plan/store.h"
+
 #include <unistd.h>
 
 #include <algorithm>
 #include <cctype>
 
-#include "base/sha256.h"
 #include "base/text.h"
 #include "plan/grants.h"
-#include "plan/store_location.h"
-#include "plan/store_overlays.h"
 
 namespace sbx {
 namespace {
@@ -57,7 +56,7 @@ void decide_use_of_store(GrantPhase& phase, const Resolved& store) {
     return root != store.path && is_within(root, store.path);
   };
   planned.is_needed = planned.kept_folder || makes_folder_below(phase, store.path) ||
-                      std::ranges::any_of(phase.write_roots, lies_in_store);
+                      std::ranges::any_of(phase.write_grants, lies_in_store);
   if (planned.is_needed && store.kind == FileKind::kMissing) {
     phase.paths.to_create[store.path] = FileKind::kFolder;
   }

@@ -192,10 +192,10 @@ Located located_builtin(const std::string& name) {
 /// Tells `check` of the rules that are written for both systems, and that macOS weakens or refuses.
 void doubt_less_on_macos(const Policy& common, Diagnostics& diagnostics) {
   const auto note = [&](const Rule& rule, const std::string& effect) {
-    diagnostics.doubts.emplace_back("on macOS, " + rule.key + " " + effect,
-                                    "if it is meant for Linux, put it under [linux." +
-                                        rule.key.substr(0, rule.key.find('.')) + "]",
-                                    rule.position);
+    diagnostics.lint_warnings.emplace_back("on macOS, " + rule.key + " " + effect,
+                                           "if it is meant for Linux, put it under [linux." +
+                                               rule.key.substr(0, rule.key.find('.')) + "]",
+                                           rule.position);
   };
   for (const GrantEntry& grant : common.grants) {
     if (grant.kind == GrantKind::kScratch) note(grant.path.rule, "becomes hide");

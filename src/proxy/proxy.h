@@ -31,7 +31,7 @@ struct Decision {
 /// One JSON object and a newline. An empty rule, address or entry is null, and the time is in UTC.
 std::string to_json_line(const Decision& decision, std::chrono::system_clock::time_point time);
 
-class Authority;
+class CertificateAuthority;
 
 struct ResolverConfig {
   std::string servers;               ///< "ADDRESS:PORT,…", or "" for the system's.
@@ -51,8 +51,8 @@ struct ProxyConfig {
   bool can_grow = false;        ///< `sbx allow` reaches this run, so a refusal may suggest it.
 
   std::vector<HeldCredential> credentials;
-  std::shared_ptr<const Authority> authority;  ///< Needed if there are credentials.
-  std::vector<std::string> roots;              ///< The CA certificates for real servers, in PEM.
+  std::shared_ptr<const CertificateAuthority> authority;  ///< Needed if there are credentials.
+  std::vector<std::string> roots;  ///< The CA certificates for real servers, in PEM.
 
   std::function<void(const Decision&)> on_decision;  ///< Optional. Called from Proxy::run.
   ResolverConfig resolver;

@@ -220,7 +220,8 @@ struct TlsEndpoints::Contexts {
   ssl::context server{ssl::context::tls_server};
 };
 
-TlsEndpoints::TlsEndpoints(const Authority* authority, const std::vector<std::string>& roots)
+TlsEndpoints::TlsEndpoints(const CertificateAuthority* authority,
+                           const std::vector<std::string>& roots)
     : authority_(authority), roots_(roots) {}
 
 TlsEndpoints::~TlsEndpoints() = default;

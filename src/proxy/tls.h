@@ -62,7 +62,7 @@ class TlsSession {
 class TlsEndpoints {
  public:
   /// Both must outlive it. With no `authority`, no session may be asked for.
-  TlsEndpoints(const Authority* authority, const std::vector<std::string>& roots);
+  TlsEndpoints(const CertificateAuthority* authority, const std::vector<std::string>& roots);
   ~TlsEndpoints();
 
   /// Its handshake fails unless a trusted CA has certified `server`.
@@ -75,7 +75,7 @@ class TlsEndpoints {
   struct Contexts;
   Contexts& contexts();
 
-  const Authority* authority_;
+  const CertificateAuthority* authority_;
   const std::vector<std::string>& roots_;
   std::unique_ptr<Contexts> contexts_;
 };

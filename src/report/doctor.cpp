@@ -13,7 +13,7 @@
 #include "base/subprocess.h"
 #include "base/text.h"
 #include "paths/resolver.h"
-#include "plan/store_location.h"
+#include "plan/store.h"
 #include "run/backend.h"
 #include "store/store.h"
 

@@ -1,7 +1,6 @@
-#include "plan/git_findings.h"
-
 #include "git/settings.h"
 #include "plan/git.h"
+#include "report/lint.h"
 
 namespace sbx {
 namespace {
@@ -28,7 +27,7 @@ void find_in_work_tree(const Plan& plan, GitReader& reader, const MaskedWorkTree
       if (is_scratch && is_tracked) add(GitFinding::Kind::kScratchOverTracked);
     } else if (is_tracked) {
       add(GitFinding::Kind::kDeniedButTracked);
-    } else if (!rules.ignores(path_below(top, mask), plan.places.at(mask).kind)) {
+    } else if (!rules.ignores(path_below(top, mask), plan.mount_points.at(mask).kind)) {
       add(GitFinding::Kind::kDeniedButNotIgnored);
     }
   }
@@ -41,7 +40,7 @@ std::vector<GitFinding> find_git_conflicts(const Plan& plan) {
   GitReader reader = git_reader_for(plan.anchors, disk);
   std::vector<GitFinding> findings;
   for (const auto& [work_tree, tree] :
-       masked_work_trees(plan.anchors, plan.write_roots, plan.access, plan.places, reader)) {
+       masked_work_trees(plan.anchors, plan.write_grants, plan.access, plan.mount_points, reader)) {
     try {
       find_in_work_tree(plan, reader, tree, findings);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): no rule rests on a finding.

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "paths/resolver.h"
-#include "plan/git_findings.h"
 
 namespace sbx {
 namespace {
@@ -16,7 +15,7 @@ class Linter {
 
   void unused_restrictions() {
     std::set<size_t> used;
-    for (const auto& [path, place] : plan_.places) plan_.access.record_use(path, used);
+    for (const auto& [path, mount_point] : plan_.mount_points) plan_.access.record_use(path, used);
     const auto& all = plan_.access.restrictions();
     for (const Restriction& entry : all) {
       if (entry.only_entry) used.insert(*entry.only_entry);
@@ -87,15 +86,15 @@ class Linter {
   }
 
   void denied_files() {
-    for (const auto& [path, place] : plan_.places) {
+    for (const auto& [path, mount_point] : plan_.mount_points) {
       const Verdict verdict = plan_.access.verdict(path);
       if (verdict.deny == nullptr && verdict.deny_write == nullptr) continue;
-      if (place.kind == FileKind::kFile && disk_.status(path).hard_links > 1) {
+      if (mount_point.kind == FileKind::kFile && disk_.status(path).hard_links > 1) {
         warn(*verdict.rule(),
              quote(path) + " has another hard link, which this rule does not cover",
              "find it with `find -samefile`, and remove or restrict it");
       }
-      if (place.kind == FileKind::kLink && disk_.resolve(path).kind == FileKind::kFolder &&
+      if (mount_point.kind == FileKind::kLink && disk_.resolve(path).kind == FileKind::kFolder &&
           plan_.access.verdict(disk_.resolve(path).path).rule() != verdict.rule()) {
         warn(*verdict.rule(),
              quote(path) + " is a link to a folder, which a pattern does not follow",
@@ -133,16 +132,18 @@ class Linter {
   }
 
   [[nodiscard]] bool spares_a_folder(size_t exception) const {
-    return std::any_of(plan_.places.begin(), plan_.places.end(), [&](const auto& place) {
-      if (place.second.kind != FileKind::kFolder || !plan_.access.verdict(place.first).read())
-        return false;
-      const PatternSet::Cursor cursor = plan_.access.patterns().at(place.first);
-      const PatternSet::Match here{static_cast<int>(exception), cursor.depth};
-      return std::count(cursor.matches.begin(), cursor.matches.end(), here) > 0 &&
-             plan_.access.patterns().any_pending(cursor, [&](int id) {
-               return plan_.access.may_cancel(exception, static_cast<size_t>(id));
-             });
-    });
+    return std::any_of(
+        plan_.mount_points.begin(), plan_.mount_points.end(), [&](const auto& mount_point) {
+          if (mount_point.second.kind != FileKind::kFolder ||
+              !plan_.access.verdict(mount_point.first).read())
+            return false;
+          const PatternSet::Cursor cursor = plan_.access.patterns().at(mount_point.first);
+          const PatternSet::Match here{static_cast<int>(exception), cursor.depth};
+          return std::count(cursor.matches.begin(), cursor.matches.end(), here) > 0 &&
+                 plan_.access.patterns().any_pending(cursor, [&](int id) {
+                   return plan_.access.may_cancel(exception, static_cast<size_t>(id));
+                 });
+        });
   }
 
   void warn_if_writable(const RealPath& path, const std::string& what, const std::string& risk) {
@@ -155,7 +156,7 @@ class Linter {
   void warn(const Rule& rule, std::string message, std::string fix) {
     Position position = rule.position;
     if (is_built_in(rule)) position.line = 0;  // The reader cannot edit that line.
-    found_.doubts.emplace_back(std::move(message), std::move(fix), position);
+    found_.lint_warnings.emplace_back(std::move(message), std::move(fix), position);
   }
 
   const Policy& policy_;

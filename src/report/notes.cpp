@@ -1,12 +1,10 @@
-#include "report/notes.h"
-
 #include <algorithm>
 #include <filesystem>
 
 #include "base/text.h"
 #include "paths/resolver.h"
-#include "plan/git_findings.h"
 #include "plan/network.h"
+#include "report/lint.h"
 
 namespace sbx {
 namespace {
@@ -70,10 +68,11 @@ std::optional<std::string> first_link_out_of(const Plan& plan, const RealPath& f
 
 /// Tools such as stow fill a folder with links, and the files lie elsewhere.
 void note_links_out_of_restricted_folders(const Plan& plan, std::vector<Error>& notes) {
-  for (const auto& [path, place] : plan.places) {
+  for (const auto& [path, mount_point] : plan.mount_points) {
     const Verdict verdict = plan.access.verdict(path);
     const bool is_restricted = verdict.deny != nullptr || verdict.deny_write != nullptr;
-    if (place.kind != FileKind::kFolder || !is_restricted || verdict.rule()->is_own()) continue;
+    if (mount_point.kind != FileKind::kFolder || !is_restricted || verdict.rule()->is_own())
+      continue;
     // macOS asks the user before a program may look there.
     if (plan.anchors.home && is_within(path, plan.anchors.home->child("Library"))) continue;
     if (const std::optional<std::string> link = first_link_out_of(plan, path)) {

@@ -35,22 +35,22 @@ bool mode_allows(const std::string& path, int right) {
 }
 
 /// Whether trying the path inside would show anything of its rule.
-bool is_worth_trying(const Plan& plan, const RealPath& path, const Place& place) {
+bool is_worth_trying(const Plan& plan, const RealPath& path, const MountPoint& mount_point) {
   const Verdict verdict = plan.access.verdict(path);
   const Access access = verdict.grant->access;
-  if (place.kind == FileKind::kLink || place.kind == FileKind::kOther) return false;
+  if (mount_point.kind == FileKind::kLink || mount_point.kind == FileKind::kOther) return false;
   if (access == Access::kPrivate || plan.replaced_files.contains(path)) return false;
   if (access == Access::kScratch && verdict.grant->path != path && verdict.read()) return false;
-  const bool is_absent = place.presence == Place::Presence::kAbsent;
+  const bool is_absent = mount_point.presence == MountPoint::Presence::kAbsent;
   return !plan.capabilities.rules_follow_names || (!is_absent && !path.is_root());
 }
 
 void add_path_probes(const Plan& plan, std::vector<Probe>& probes) {
-  for (const auto& [path, place] : plan.places) {
-    if (!is_worth_trying(plan, path, place)) continue;
+  for (const auto& [path, mount_point] : plan.mount_points) {
+    if (!is_worth_trying(plan, path, mount_point)) continue;
     const Verdict verdict = plan.access.verdict(path);
     Probe probe{.rule = reason_for(verdict), .subject = path};
-    if (place.presence == Place::Presence::kAbsent && !verdict.write()) {
+    if (mount_point.presence == MountPoint::Presence::kAbsent && !verdict.write()) {
       // A restricted path that is missing may or may not have a placeholder, so only writing is
       // tried.
       probe.question = "w" + path.str();

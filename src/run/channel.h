@@ -53,7 +53,7 @@ class Parcel {
 void send_parcel(const Fd& socket, const Parcel& parcel);
 Parcel receive_parcel(const Fd& socket, const std::string& peer);
 
-/// One end of a link between two of sbx's processes: such as the guard and the stage.
+/// One end of a link between two of sbx's processes, such as the guard and the stage.
 /// There are two messages, "ready" and "error". Anything else, silence included, is an
 /// error too, so nothing that goes wrong in one process can let another go on.
 class Channel {

@@ -50,9 +50,9 @@ Fd unix_socket() {
 
 /// Neither end waits for ever on one that has been stopped.
 void limit_waits(const Fd& socket) {
-  const timeval patience{.tv_sec = 5};
+  const timeval timeout{.tv_sec = 5};
   for (const int option : {SO_RCVTIMEO, SO_SNDTIMEO}) {
-    setsockopt(socket.get(), SOL_SOCKET, option, &patience, sizeof patience);
+    setsockopt(socket.get(), SOL_SOCKET, option, &timeout, sizeof timeout);
   }
 }
 

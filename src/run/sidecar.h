@@ -11,8 +11,8 @@
 #include "run/channel.h"
 #include "run/refusals.h"
 
-// What sbx's processes beside the command share: the guard and the proxy on Linux, and the sidecar
-// on macOS.
+// What sidecars share. A sidecar is a process of sbx's that stays beside the command: on Linux the
+// guard and the proxy, and on macOS one process that runs the proxy and keeps the timeout.
 namespace sbx {
 
 /// Lets a process that has left the caller's streams still write a line to the caller's stderr. The

@@ -10,7 +10,7 @@
 #include "base/text.h"
 #include "paths/path.h"
 #include "paths/resolver.h"
-#include "plan/store_location.h"
+#include "plan/store.h"
 
 namespace sbx {
 namespace {

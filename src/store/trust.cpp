@@ -7,11 +7,10 @@
 #include <functional>
 
 #include "base/files.h"
-#include "base/sha256.h"
 #include "base/text.h"
 #include "paths/path.h"
 #include "paths/resolver.h"
-#include "plan/store_location.h"
+#include "plan/store.h"
 #include "store/files.h"
 #include "store/use_lock.h"
 

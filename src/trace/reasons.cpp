@@ -67,13 +67,14 @@ std::vector<std::string> fixes_to_lift(const Plan& plan, const Restriction& rest
 
 /// A writable path that is a mount inside. The kernel answers "Device or resource busy".
 Reason reason_for_mount_point(const Plan& plan, const RealPath& path) {
-  for (auto place = plan.places.upper_bound(path);
-       place != plan.places.end() && is_within(place->first, path); ++place) {
-    const Verdict verdict = plan.access.verdict(place->first);
+  for (auto mount_point = plan.mount_points.upper_bound(path);
+       mount_point != plan.mount_points.end() && is_within(mount_point->first, path);
+       ++mount_point) {
+    const Verdict verdict = plan.access.verdict(mount_point->first);
     const Restriction* restriction = verdict.deny != nullptr ? verdict.deny : verdict.deny_write;
     if (restriction == nullptr) continue;
     return {.text = "pinned: it leads to a path under " + describe(restriction->rule),
-            .fixes = fixes_to_lift(plan, *restriction, place->first)};
+            .fixes = fixes_to_lift(plan, *restriction, mount_point->first)};
   }
   if (plan.pinned.contains(path)) {
     return {.text = "pinned: it leads to a restricted path", .fixes = {kRunItOutside}};

@@ -82,7 +82,7 @@ class KernelComparison {
   }
 
   void list_attempts() {
-    static const bool pins_links = stage_can_mount();
+    static const bool pins_links = guard_can_mount();
     for (const auto& [path, node] : model_.tree) {
       add_read_and_write(path);
       if (model_.in_scratch(parent_of(path))) continue;

@@ -168,7 +168,7 @@ uint32_t number_in(const char* variable, uint32_t fallback) {
 }  // namespace
 
 TEST_CASE("no run loosens the next", "[property][stress]") {
-  SKIP_UNLESS(stage_can_mount(), "without the stage, a link that leads to a rule can be replaced");
+  SKIP_UNLESS(guard_can_mount(), "without the guard, a link that leads to a rule can be replaced");
   const uint32_t first = number_in("SBX_SEED", 1);
   const uint32_t count = number_in("SBX_TWO_RUNS", 60);
   TwoRunTrials trials;

@@ -1,7 +1,7 @@
 #include <future>
 
 #include "base/error.h"
-#include "plan/proxy_variables.h"
+#include "plan/network.h"
 #include "proxy/fixture.h"
 #include "proxy/proxy_command.h"
 

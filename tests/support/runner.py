@@ -32,8 +32,8 @@ QUICK = "~[stress]~[toolchain]"
 NOT_ABOUT_THE_HOST = ("check", "manual", "policy_files", "starters", "wrappers", "import", "init",
                       "cookbook", "cookbook_agents")
 ABOUT_THE_HOST = QUICK + "".join(f"~[#{name}_test]" for name in NOT_ABOUT_THE_HOST)
-# Between them, these files use all that the stage and the sidecar do.
-STAGE_AND_SIDECAR = ("paths", "next_run", "network", "trace")
+# Between them, these files use all that the guard, the stage and the proxy do.
+GUARD_AND_PROXY = ("paths", "next_run", "network", "trace")
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ PASSES = {
                         prefix=("unshare", "-m", "sh", "-c", WITH_OTHER_BWRAP, "sh", *AS_USER)),
     "sanitized": Pass(IN_PROCESS, cases=(QUICK,), sanitized=True),
     "sanitized-e2e": Pass(("e2e",), prefix=AS_USER, sanitized=True,
-                          cases=tuple(f"[#{name}_test]{QUICK}" for name in STAGE_AND_SIDECAR)),
+                          cases=tuple(f"[#{name}_test]{QUICK}" for name in GUARD_AND_PROXY)),
 }
 
 

@@ -148,12 +148,12 @@ int landlock_version() {
   return std::max(0, int(syscall(SYS_landlock_create_ruleset, nullptr, 0, 1)));
 }
 
-bool stage_can_mount() {
+bool guard_can_mount() {
   return syscall(SYS_mount_setattr, -1, "", 0, nullptr, 0) != 0 && errno == EINVAL;
 }
 #else
 int landlock_version() { return 0; }
-bool stage_can_mount() { return true; }
+bool guard_can_mount() { return true; }
 #endif
 
 bool bwrap_has(const std::string& option) {

@@ -67,8 +67,8 @@ std::filesystem::path source_file(const std::string& name);
 bool is_root();
 /// The Landlock ABI that this process may use, or 0.
 int landlock_version();
-/// Whether the inner stage can mount here. If not, links cannot be pinned.
-bool stage_can_mount();
+/// Whether the guard can mount here. If not, links cannot be pinned.
+bool guard_can_mount();
 bool bwrap_has(const std::string& option);
 /// Whether the tests' PATH has the program.
 bool installed(const std::string& program);

@@ -50,8 +50,8 @@ Option option_for(const Mount& mount, const Plan& plan, const Host& host, const 
         return {"--ro-bind", "/dev/null", path};  // bwrap adds nodev, so it cannot be opened.
       }
       return {"--perms", "0000", "--ro-bind-data", std::to_string(fds.for_text(kNotEmpty)), path};
-    case Kind::kStandIn:
-      if (mount.likeness->kind == FileKind::kFolder) return {"--perms", "0000", "--dir", path};
+    case Kind::kStub:
+      if (mount.fake_stat->kind == FileKind::kFolder) return {"--perms", "0000", "--dir", path};
       return {"--perms", "0000", "--file", std::to_string(fds.for_text(kNotEmpty)), path};
     case Kind::kMaskFolder:
       return {"--perms", "0000", "--tmpfs", path, "--remount-ro", path};
@@ -235,7 +235,7 @@ Capabilities Translator::capabilities(const BackendRequest& request) {
       .own_loopback = true,
       .dies_with_parent_by_default = true,
       .forwarding_needs_sidecar = true,
-      .masks_take_likeness = host_.guard_mounts(),
+      .masks_take_fake_stat = host_.guard_mounts(),
       .redirects_connections = host_.guard_mounts(),
       .no_overlay = host_.overlay ? "" : "an overlay needs bubblewrap 0.11 or later",
       .no_watch = host_.guard_mounts() ? "" : "this host does not let the guard mount in a sandbox",

@@ -19,7 +19,7 @@ bool shows_host(View view) {
 }
 bool is_closed(View view) { return view == View::kHidden || view == View::kDenied; }
 
-enum class Step { kNothing, kStandIn, kMask, kTmpfs, kBindReadOnly, kBind, kOverlay };
+enum class Step { kNothing, kStub, kMask, kTmpfs, kBindReadOnly, kBind, kOverlay };
 
 View view_without_writing(const Grant& grant, const RealPath& path, FileKind kind) {
   if (grant.access == Access::kScratch) {
@@ -30,9 +30,10 @@ View view_without_writing(const Grant& grant, const RealPath& path, FileKind kin
   return kind == FileKind::kOther ? View::kDenied : View::kRead;
 }
 
-Step step_to_read(View outer, const Place& place) {
+Step step_to_read(View outer, const MountPoint& mount_point) {
   if (outer == View::kRead) return Step::kNothing;
-  const bool has_no_source = outer == View::kOverlay && place.presence == Place::Presence::kAbsent;
+  const bool has_no_source =
+      outer == View::kOverlay && mount_point.presence == MountPoint::Presence::kAbsent;
   return has_no_source ? Step::kMask : Step::kBindReadOnly;
 }
 
@@ -55,16 +56,16 @@ View view_of(const Verdict& verdict, const RealPath& path, FileKind kind) {
 ///     overlay           overlay   overlay   -         overlay   overlay   overlay
 ///     scratch           tmpfs     tmpfs     tmpfs     tmpfs*    tmpfs     tmpfs
 ///     private           tmpfs     tmpfs     tmpfs     tmpfs     tmpfs*    tmpfs
-///     hidden, denied    mask      mask      mask      mask      stand-in  stand-in
+///     hidden, denied    mask      mask      mask      mask      stub  stub
 ///
 /// A step with a star is needed only where `grant`, the one that decides, is on `path` itself.
-Step step_between(View outer, View inner, const RealPath& path, const Place& place,
+Step step_between(View outer, View inner, const RealPath& path, const MountPoint& mount_point,
                   const Grant& grant) {
   const bool outer_is_empty = is_closed(outer) || outer == View::kPrivate;
-  if (is_closed(inner) && outer_is_empty) return Step::kStandIn;
+  if (is_closed(inner) && outer_is_empty) return Step::kStub;
   // A rule on a link is placed on its target.
-  if (place.kind == FileKind::kLink) return Step::kNothing;
-  const bool is_folder = place.kind == FileKind::kFolder;
+  if (mount_point.kind == FileKind::kLink) return Step::kNothing;
+  const bool is_folder = mount_point.kind == FileKind::kFolder;
   switch (inner) {
     case View::kHidden:
     case View::kDenied:
@@ -75,19 +76,19 @@ Step step_between(View outer, View inner, const RealPath& path, const Place& pla
       return is_folder && starts_here ? Step::kTmpfs : Step::kNothing;
     }
     case View::kRead:
-      return step_to_read(outer, place);
+      return step_to_read(outer, mount_point);
     case View::kWrite:
       return outer == View::kWrite ? Step::kNothing : Step::kBind;
     case View::kOverlay:
       if (outer == View::kOverlay) return Step::kNothing;
       // Only a folder can have an overlay, so a single file is shown as it is.
-      return is_folder ? Step::kOverlay : step_to_read(outer, place);
+      return is_folder ? Step::kOverlay : step_to_read(outer, mount_point);
   }
   throw Error("unknown view");
 }
 
 using Kind = Mount::Kind;
-using Presence = Place::Presence;
+using Presence = MountPoint::Presence;
 
 constexpr unsigned kPassOnly = 0111;  ///< A folder that can be crossed but not listed.
 
@@ -95,26 +96,28 @@ constexpr unsigned kPassOnly = 0111;  ///< A folder that can be crossed but not 
 /// the current one.
 class Builder {
  public:
-  explicit Builder(const Plan& plan) : plan_(plan) { mounts_.reserve(2 * plan.places.size()); }
+  explicit Builder(const Plan& plan) : plan_(plan) {
+    mounts_.reserve(2 * plan.mount_points.size());
+  }
 
-  void add_place(const RealPath& path, const Place& place) {
-    if (place.kind == FileKind::kMissing) return;
+  void add_mount_point(const RealPath& path, const MountPoint& mount_point) {
+    if (mount_point.kind == FileKind::kMissing) return;
     const Verdict verdict = plan_.access.verdict(path);
-    const View inner = view_of(verdict, path, place.kind);
+    const View inner = view_of(verdict, path, mount_point.kind);
     if (path.is_root()) return add_root(inner);
     leave_frames_outside(path);
     const View outer = frames_.back().view;
-    switch (step_between(outer, inner, path, place, *verdict.grant)) {
+    switch (step_between(outer, inner, path, mount_point, *verdict.grant)) {
       case Step::kNothing:
         return;
-      case Step::kStandIn:
-        return add_stand_in(path, place, inner);
+      case Step::kStub:
+        return add_stub(path, mount_point, inner);
       case Step::kMask:
-        return add_mask(path, place, outer, inner);
+        return add_mask(path, mount_point, outer, inner);
       case Step::kTmpfs:
         return add_tmpfs(path, inner);
       case Step::kBindReadOnly:
-        return add_read_only(path, place, outer);
+        return add_read_only(path, mount_point, outer);
       case Step::kBind:
         return open_frame({.kind = Kind::kBind, .path = path, .source = path}, inner);
       case Step::kOverlay:
@@ -152,30 +155,31 @@ class Builder {
     frames_.push_back({.view = view, .mount = 0, .ends_read_only = !shows_host(view)});
   }
 
-  void add_mask(const RealPath& path, const Place& place, View outer, View inner) {
-    const bool is_only_inside = outer == View::kOverlay && place.presence == Presence::kAbsent;
+  void add_mask(const RealPath& path, const MountPoint& mount_point, View outer, View inner) {
+    const bool is_only_inside =
+        outer == View::kOverlay && mount_point.presence == Presence::kAbsent;
     Mount mask{.kind = Kind::kMaskFile,
                .path = path,
                .placer = Placer::kGuard,
-               .may_vanish = place.presence == Presence::kFleeting,
+               .may_vanish = mount_point.presence == Presence::kFleeting,
                .lacks_mount_point = !shows_host(outer) || is_only_inside};
-    if (place.kind == FileKind::kFolder) {
+    if (mount_point.kind == FileKind::kFolder) {
       mask.kind = Kind::kMaskFolder;
     } else if (plan_.held.contains(path)) {
       mask.kind = Kind::kMaskName;
-    } else if (plan_.likenesses.contains(path)) {
-      mask.likeness = plan_.likenesses.at(path);
+    } else if (plan_.fake_stats.contains(path)) {
+      mask.fake_stat = plan_.fake_stats.at(path);
     }
     open_frame(std::move(mask), inner);
   }
 
-  void add_read_only(const RealPath& path, const Place& place, View outer) {
+  void add_read_only(const RealPath& path, const MountPoint& mount_point, View outer) {
     // The guard sees the host's files only where the folder around shows them.
     open_frame({.kind = Kind::kBindReadOnly,
                 .path = path,
                 .source = path,
                 .placer = shows_host(outer) ? Placer::kGuard : Placer::kBwrap,
-                .may_vanish = place.presence == Presence::kFleeting},
+                .may_vanish = mount_point.presence == Presence::kFleeting},
                View::kRead);
   }
 
@@ -191,27 +195,27 @@ class Builder {
 
   /// Nothing of the host's is there, so no mask is needed. But in a denied folder that can be
   /// crossed, a name must not look deleted: an empty file or folder of mode 0 stands in for it.
-  void add_stand_in(const RealPath& path, const Place& place, View view) {
+  void add_stub(const RealPath& path, const MountPoint& mount_point, View view) {
     const Frame& around = frames_.back();
-    const bool is_folder = place.kind == FileKind::kFolder;
+    const bool is_folder = mount_point.kind == FileKind::kFolder;
     const bool can_be_seen = around.view == View::kDenied && around.path == path.parent() &&
                              leads_to_opening(around.path);
     if (can_be_seen && !(is_folder && leads_to_opening(path))) {
-      const Likeness blank{.kind = is_folder ? FileKind::kFolder : FileKind::kFile};
-      emit({.kind = Kind::kStandIn, .path = path, .placer = Placer::kGuard, .likeness = blank});
+      const FakeStat blank{.kind = is_folder ? FileKind::kFolder : FileKind::kFile};
+      emit({.kind = Kind::kStub, .path = path, .placer = Placer::kGuard, .fake_stat = blank});
     } else if (is_folder) {
       frames_.push_back({.path = path, .view = view});
     }
   }
 
-  /// Whether anything below `folder` is readable, or has a stand-in for git.
+  /// Whether anything below `folder` is readable, or has a stub for git.
   bool leads_to_opening(const RealPath& folder) {
-    const auto likeness = plan_.likenesses.upper_bound(folder);
-    if (likeness != plan_.likenesses.end() && is_within(likeness->first, folder)) return true;
+    const auto fake_stat = plan_.fake_stats.upper_bound(folder);
+    if (fake_stat != plan_.fake_stats.end() && is_within(fake_stat->first, folder)) return true;
     const auto [known, is_new] = leads_to_opening_.try_emplace(folder);
     if (!is_new) return known->second;
-    auto below = plan_.places.upper_bound(folder);
-    for (; below != plan_.places.end() && is_within(below->first, folder); ++below) {
+    auto below = plan_.mount_points.upper_bound(folder);
+    for (; below != plan_.mount_points.end() && is_within(below->first, folder); ++below) {
       if (!plan_.access.verdict(below->first).read()) continue;
       known->second = true;
       break;
@@ -240,17 +244,17 @@ class Builder {
       // The guard comes after bwrap, so bwrap must place all that is around a step of its own.
       if (needs_bwrap) around.placer = Placer::kBwrap;
     }
-    make_way_to(mount.path.parent(), mount.placer);
+    make_ancestors(mount.path.parent(), mount.placer);
     mounts_.push_back(std::move(mount));
   }
 
   /// bwrap would make missing folders listable, which a hidden one must not be.
-  void make_way_to(const RealPath& folder, Placer placer) {
+  void make_ancestors(const RealPath& folder, Placer placer) {
     auto frame = frames_.rbegin();
     while (!is_within(folder, frame->path)) ++frame;
     const bool is_there = frame->path == folder && frame->mount;
     if (!is_closed(frame->view) || is_there) return;
-    make_way_to(folder.parent(), placer);
+    make_ancestors(folder.parent(), placer);
     const auto [made, is_new] = made_.try_emplace(folder, mounts_.size());
     if (is_new) {
       mounts_.push_back(
@@ -287,10 +291,10 @@ PathMap<Mount> additions_to(const Plan& plan, const std::vector<Mount>& own) {
   for (const auto& [path, text] : plan.replaced_files) {
     add({.kind = Kind::kFileOver, .path = path, .source = text});
   }
-  for (const auto& [path, likeness] : plan.likenesses) {
+  for (const auto& [path, fake_stat] : plan.fake_stats) {
     const bool is_masked_in_place = plan.access.verdict(path.parent()).reads_host();
     if (is_masked_in_place || plan.access.verdict(path).reads_host()) continue;
-    add({.kind = Kind::kStandIn, .path = path, .placer = Placer::kGuard, .likeness = likeness});
+    add({.kind = Kind::kStub, .path = path, .placer = Placer::kGuard, .fake_stat = fake_stat});
   }
   for (const Mount& mount : own) add(mount);
   for (const auto& [path, file] : plan.own_files) {
@@ -313,14 +317,14 @@ std::vector<Mount> mounts_for(const Plan& plan, const std::vector<Mount>& own) {
   const PathMap<Mount> additions = additions_to(plan, own);
   Builder builder(plan);
   auto addition = additions.begin();
-  for (const auto& [path, place] : plan.places) {
+  for (const auto& [path, mount_point] : plan.mount_points) {
     for (; addition != additions.end() && PathOrder()(addition->first, path); ++addition) {
       builder.add_own(addition->second);
     }
     const auto other = additions.find(path);
     const bool is_taken = other != additions.end() && (other->second.kind == Kind::kFileOver ||
-                                                       other->second.kind == Kind::kStandIn);
-    if (!is_taken) builder.add_place(path, place);
+                                                       other->second.kind == Kind::kStub);
+    if (!is_taken) builder.add_mount_point(path, mount_point);
   }
   for (; addition != additions.end(); ++addition) builder.add_own(addition->second);
   return builder.finish();

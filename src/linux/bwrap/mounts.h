@@ -28,7 +28,7 @@ struct Mount {
     kMaskFile,    ///< Opening it fails.
     kMaskFolder,  ///< Entering it fails.
     kMaskName,    ///< Over a placeholder. The name looks missing.
-    kStandIn,     ///< What `likeness` describes, in a tmpfs.
+    kStub,        ///< What `fake_stat` describes, in a tmpfs.
     kRemountReadOnly,
     kFolder,    ///< With `mode`, in a tmpfs.
     kFile,      ///< One of the plan's own files, in a tmpfs.
@@ -42,8 +42,8 @@ struct Mount {
   std::string source;
   unsigned mode = 0;
   Placer placer = Placer::kBwrap;
-  std::optional<Likeness> likeness;  ///< Of a file's mask, and of a stand-in.
-  bool may_vanish = false;           ///< A scan found the path, and no rule names it.
+  std::optional<FakeStat> fake_stat;  ///< Of a file's mask, and of a stub.
+  bool may_vanish = false;            ///< A scan found the path, and no rule names it.
   /// Of a mask in a scratch folder or an overlay, where nothing is there yet to mount on.
   bool lacks_mount_point = false;
 };

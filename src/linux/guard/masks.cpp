@@ -46,10 +46,10 @@ std::string dangling_text(std::uint64_t size) {
 }
 
 /// Answers as a system call does.
-int make_unreadable_file(int folder, const std::string& name, const Likeness& likeness) {
+int make_unreadable_file(int folder, const std::string& name, const FakeStat& fake_stat) {
   const Fd file(openat(folder, name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0));
-  if (!file || ftruncate(file.get(), static_cast<off_t>(likeness.size)) != 0) return -1;
-  return likeness.executable ? fchmod(file.get(), S_IXUSR) : 0;
+  if (!file || ftruncate(file.get(), static_cast<off_t>(fake_stat.size)) != 0) return -1;
+  return fake_stat.executable ? fchmod(file.get(), S_IXUSR) : 0;
 }
 
 /// What is at an open path, in the sandbox's view.
@@ -173,18 +173,19 @@ Fd Masks::cover_for(const RealPath& path, const Fd& point, mode_t mode, Loss los
     return copy;
   }
   if (S_ISDIR(mode)) return copy_of(plain_, "folder");
-  const auto likeness = plan_.likenesses.find(path);
-  return likeness == plan_.likenesses.end() ? copy_of(plain_, "file") : mask_like(likeness->second);
+  const auto fake_stat = plan_.fake_stats.find(path);
+  return fake_stat == plan_.fake_stats.end() ? copy_of(plain_, "file")
+                                             : mask_with(fake_stat->second);
 }
 
-Fd Masks::mask_like(const Likeness& likeness) {
-  // The same likeness has the same file, however often its mask is put back.
-  const std::string name = "like-" + std::to_string(likeness.size) + "-" +
-                           std::to_string(likeness.modified_seconds) +
-                           (likeness.executable ? "-x" : "");
-  Likeness file = likeness;
+Fd Masks::mask_with(const FakeStat& fake_stat) {
+  // The same fake stat has the same file, however often its mask is put back.
+  const std::string name = "like-" + std::to_string(fake_stat.size) + "-" +
+                           std::to_string(fake_stat.modified_seconds) +
+                           (fake_stat.executable ? "-x" : "");
+  FakeStat file = fake_stat;
   file.kind = FileKind::kFile;
-  make_stand_in(work_.get(), name, file);
+  make_stub(work_.get(), name, file);
   return sealed_copy_of(open_below(work_, name));
 }
 
@@ -310,19 +311,19 @@ ScanResult Masks::enforce_matches(const RealPath& start,
   return all;
 }
 
-void make_stand_in(int folder, const std::string& name, const Likeness& likeness) {
+void make_stub(int folder, const std::string& name, const FakeStat& fake_stat) {
   const std::string action = "make a stand-in for '" + name + "'";
   int made = 0;
-  if (likeness.kind == FileKind::kFolder) {
+  if (fake_stat.kind == FileKind::kFolder) {
     made = mkdirat(folder, name.c_str(), 0);
-  } else if (likeness.kind == FileKind::kLink) {
-    made = symlinkat(dangling_text(likeness.size).c_str(), folder, name.c_str());
+  } else if (fake_stat.kind == FileKind::kLink) {
+    made = symlinkat(dangling_text(fake_stat.size).c_str(), folder, name.c_str());
   } else {
-    made = make_unreadable_file(folder, name, likeness);
+    made = make_unreadable_file(folder, name, fake_stat);
   }
   if (made != 0 && errno == EEXIST) return;
   checked(made, action);
-  const timespec modified{.tv_sec = likeness.modified_seconds};
+  const timespec modified{.tv_sec = fake_stat.modified_seconds};
   const std::array times{modified, modified};
   checked(utimensat(folder, name.c_str(), times.data(), AT_SYMLINK_NOFOLLOW), action);
 }

@@ -23,7 +23,7 @@ Loss loss_by_rules(const Plan& plan, const RealPath& path);
 /// - an empty folder of mode 0;
 /// - a regular file of mode 0, which tools take for a file that they may not read. It has a size,
 ///   since `npm pack` and others do not open an empty file, and would ship it as one;
-/// - the same with a Likeness;
+/// - the same with a FakeStat;
 /// - a link that leads nowhere, so that a held name looks missing;
 /// - a file of the kernel's in place of the one of mode 0, where the command may gain capabilities
 ///   over its own files, and so would read that one as empty.
@@ -80,7 +80,7 @@ class Masks {
   };
 
   Fd cover_for(const RealPath& path, const Fd& point, mode_t mode, Loss loss);
-  Fd mask_like(const Likeness& likeness);
+  Fd mask_with(const FakeStat& fake_stat);
   [[nodiscard]] Loss loss_for(const Found& found) const;
   bool enforce_found(const Found& found);
   std::string new_slot(bool is_folder);
@@ -94,7 +94,7 @@ class Masks {
   PathMap<Pin> pins_;
 };
 
-/// Makes the file, link or folder that `likeness` describes, unreadable.
-void make_stand_in(int folder, const std::string& name, const Likeness& likeness);
+/// Makes the file, link or folder that `fake_stat` describes, unreadable.
+void make_stub(int folder, const std::string& name, const FakeStat& fake_stat);
 
 }  // namespace sbx::bwrap

@@ -72,8 +72,8 @@ class StepTaker {
         return begin_filled_mask(mount);
       case Mount::Kind::kFolder:
         return make_folders(where_to_make(mount.path), mount.mode);
-      case Mount::Kind::kStandIn:
-        return make(where_to_make(mount.path), *mount.likeness);
+      case Mount::Kind::kStub:
+        return make(where_to_make(mount.path), *mount.fake_stat);
       case Mount::Kind::kRemountReadOnly:
         return finish_tmpfs(mount.path);
       default:
@@ -84,9 +84,9 @@ class StepTaker {
   [[nodiscard]] bool missed_any() const { return missed_any_; }
 
  private:
-  static void make(const std::string& path, const Likeness& likeness) {
+  static void make(const std::string& path, const FakeStat& fake_stat) {
     make_folders(parent_of(path), 0755);
-    make_stand_in(require_point(parent_of(path)).get(), name_of(path), likeness);
+    make_stub(require_point(parent_of(path)).get(), name_of(path), fake_stat);
   }
 
   /// A folder's mask that has something in it is filled in the work folder, and mounted when it is

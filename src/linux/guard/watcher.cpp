@@ -9,7 +9,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "linux/mount_calls.h"
-#include "paths/editor_files.h"
+#include "paths/path.h"
 
 namespace sbx::bwrap {
 namespace {
@@ -49,7 +49,7 @@ Watcher::Watcher(const Plan& plan, FolderEvents& events, Placeholders& placehold
   const std::vector<RealPath> editor_files = watch_below(RealPath());
   // No event tells of what was made before its folder was watched.
   for (const RealPath& path : editor_files) {
-    if (!plan.places.contains(path)) made_since_plan_.push_back(path);
+    if (!plan.mount_points.contains(path)) made_since_plan_.push_back(path);
   }
   for (const auto& [path, entry] : entries_) {
     const bool is_placed = entry.kind != Entry::Kind::kRestricted ||
@@ -67,20 +67,21 @@ void Watcher::add_entries_of_plan() {
                       .link_text = read_link(path).best_effort(),
                       .led_to = Resolver(Resolver::OnLockedFolder::kRecord).resolve(path).path};
   }
-  for (const auto& [path, place] : plan_.places) {
+  for (const auto& [path, mount_point] : plan_.mount_points) {
     const Verdict verdict = plan_.access.verdict(path);
     const Verdict around = plan_.access.verdict(path.parent());
     if (!takes_access_away(around, verdict)) continue;
-    Entry& entry = entries_[path] = {.was = place.kind};
-    if (place.kind == FileKind::kLink) entry.link_text = read_link(path).best_effort();
+    Entry& entry = entries_[path] = {.was = mount_point.kind};
+    if (mount_point.kind == FileKind::kLink) entry.link_text = read_link(path).best_effort();
     // A path that a rule spells out to keep it from change is held again. A denied file is not: its
     // owner may write it back at any time, which a placeholder would prevent.
     const bool is_write_protected = verdict.read() && verdict.deny_write != nullptr;
-    if (!is_write_protected || place.presence != Place::Presence::kNamed || !around.writes_host())
+    if (!is_write_protected || mount_point.presence != MountPoint::Presence::kNamed ||
+        !around.writes_host())
       continue;
     if (verdict.deny_write->rule.kind != Rule::Kind::kGit) {
       entry.if_removed = Entry::IfRemoved::kHold;
-    } else if (place.kind == FileKind::kFolder && name_of(path) != ".git") {
+    } else if (mount_point.kind == FileKind::kFolder && name_of(path) != ".git") {
       // git takes an empty folder for its hooks or its template, and stops at any other
       // placeholder.
       entry.if_removed = Entry::IfRemoved::kHoldWhileItsFolderStays;
@@ -102,7 +103,7 @@ void Watcher::add_restricted_links() {
     for (const Pattern& pattern : restriction.patterns) {
       if (restriction.exception || !pattern.tail.empty()) continue;
       const RealPath path = RealPath::vouched(pattern.base);
-      if (plan_.places.contains(path) || plan_.awaited.contains(path)) continue;
+      if (plan_.mount_points.contains(path) || plan_.awaited.contains(path)) continue;
       // A folder that keeps this user out has been closed by the plan.
       Looked<std::string> text = read_link(path);
       if (text.is_absent() || text.code() == EACCES || lies_at_placeholder(path)) continue;
@@ -154,8 +155,8 @@ std::vector<RealPath> Watcher::editor_files_in(const RealPath& folder) const {
 }
 
 bool Watcher::is_editor_file(const RealPath& path) const {
-  const bool has_own_rule =
-      entries_.contains(path) || (plan_.places.contains(path) && plan_.access.verdict(path).read());
+  const bool has_own_rule = entries_.contains(path) || (plan_.mount_points.contains(path) &&
+                                                        plan_.access.verdict(path).read());
   return !has_own_rule &&
          std::ranges::any_of(names_edited_as(name_of(path)), [&](const std::string& name) {
            const auto entry = entries_.find(path.parent().child(name));

@@ -56,7 +56,7 @@ AgentNeeds codex() {
 }  // namespace
 
 TEST_CASE_METHOD(AgentRecipe, "cookbook: Claude Code") {
-  SKIP_UNLESS(stage_can_mount(), "needs stage mounts");
+  SKIP_UNLESS(guard_can_mount(), "needs the full tier");
   fake_agent(claude());
   write("~/.claude/settings.json", "my settings\n");
   CHECK_THAT(converse(recipe("Claude Code") + "claude"), has("my settings"));
@@ -65,7 +65,7 @@ TEST_CASE_METHOD(AgentRecipe, "cookbook: Claude Code") {
 }
 
 TEST_CASE_METHOD(AgentRecipe, "cookbook: Codex") {
-  SKIP_UNLESS(stage_can_mount(), "needs stage mounts");
+  SKIP_UNLESS(guard_can_mount(), "needs the full tier");
   fake_agent(codex());
   write("~/tools/codex", read("~/tools/codex") + R"sh(
 [ "$1" = login ] || exit 0
@@ -80,7 +80,7 @@ trap "kill $! 2>/dev/null || true" EXIT
 }
 
 TEST_CASE_METHOD(AgentRecipe, "cookbook: Gemini CLI") {
-  SKIP_UNLESS(stage_can_mount(), "needs stage mounts");
+  SKIP_UNLESS(guard_can_mount(), "needs the full tier");
   fake_agent({.tool = "gemini",
               .key_variable = "GEMINI_API_KEY",
               .host = "generativelanguage.googleapis.com",
@@ -90,7 +90,7 @@ TEST_CASE_METHOD(AgentRecipe, "cookbook: Gemini CLI") {
 }
 
 TEST_CASE_METHOD(AgentRecipe, "cookbook: opencode") {
-  SKIP_UNLESS(stage_can_mount(), "needs stage mounts");
+  SKIP_UNLESS(guard_can_mount(), "needs the full tier");
   fake_agent({.tool = "opencode",
               .key_variable = "LLM_KEY",
               .host = "api.example.com",
@@ -109,7 +109,7 @@ TEST_CASE_METHOD(AgentRecipe, "cookbook: Another agent") {
 }
 
 TEST_CASE_METHOD(AgentRecipe, "cookbook: Sharing an agent's real folder") {
-  SKIP_UNLESS(stage_can_mount(), "needs stage mounts");
+  SKIP_UNLESS(guard_can_mount(), "needs the full tier");
   fake_agent(codex());
   write("~/.codex/auth.json", "my login\n");
   write("~/tools/codex", read("~/tools/codex") + R"(cat "$state/auth.json")");
@@ -118,7 +118,7 @@ TEST_CASE_METHOD(AgentRecipe, "cookbook: Sharing an agent's real folder") {
 }
 
 TEST_CASE_METHOD(AgentRecipe, "cookbook: Reviewing an agent's work first") {
-  SKIP_UNLESS(stage_can_mount(), "needs stage mounts");
+  SKIP_UNLESS(guard_can_mount(), "needs the full tier");
   fake_agent(claude());
   CHECK_THAT(converse(recipe("Reviewing an agent's work first")), has("\n+work\n"));
   CHECK(must("git status --porcelain") == "?? work.txt\n");

@@ -75,7 +75,7 @@ trap "kill $! 2>/dev/null || true" EXIT
 }
 
 TEST_CASE_METHOD(Cookbook, "cookbook: A database") {
-  SKIP_UNLESS(stage_can_mount(), "needs stage mounts");
+  SKIP_UNLESS(guard_can_mount(), "needs the full tier");
   environment["DATABASE_URL"] = "http://localhost:5432";
   make_test_runs(R"(curl -sS "$DATABASE_URL")");
   fake("psql", R"(
@@ -141,7 +141,7 @@ TEST_CASE_METHOD(Cookbook, "cookbook: Pushing a branch with a token") {
 }
 
 TEST_CASE_METHOD(Cookbook, "cookbook: The JVM") {
-  SKIP_UNLESS(stage_can_mount(), "needs stage mounts");
+  SKIP_UNLESS(guard_can_mount(), "needs the full tier");
   folder("~/.m2");
   fake("mvn", R"(
 jar=${MAVEN_USER_HOME:-~/.m2}/library.jar

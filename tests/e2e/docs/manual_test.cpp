@@ -71,7 +71,7 @@ TEST_CASE("the examples of the README and the manual work") {
     INFO(file << ":\n" << block);
     const bool needs_mounts =
         block.find("--draft") != std::string::npos || block.find("-p claude") != std::string::npos;
-    if (needs_mounts && !stage_can_mount()) continue;
+    if (needs_mounts && !guard_can_mount()) continue;
     Example example;
     if (block.starts_with("$ ")) {
       example.replay(block);

@@ -185,7 +185,7 @@ TEST_CASE_METHOD(Drafting, "a draft that cannot be had is refused, and nothing i
   write("../steps", "mkdir m; mount -t tmpfs none m; sbx run --draft d -- touch file");
   const Result mounted = shell("unshare -Urm bash ../steps");
   CHECK(mounted.status == 125);
-  CHECK_THAT(mounted.err, has("--draft") && has(stage_can_mount() ? "mount at" : "cannot mount"));
+  CHECK_THAT(mounted.err, has("--draft") && has(guard_can_mount() ? "mount at" : "cannot mount"));
   CHECK_FALSE(exists("file"));
   CHECK_THAT(sbx({"run", "--draft", "d", "--dry-run", "--target", "macos", "true"}).err,
              has("--draft") && has("macOS"));

@@ -127,7 +127,7 @@ TEST_CASE_METHOD(GitProject, "damaged objects spare nothing, and stop no launch"
 }
 
 TEST_CASE_METHOD(GitProject, "a fixture stays readable when the tree moves during the launch") {
-  SKIP_UNLESS(stage_can_mount(), "only the stage can follow a moving tree, with Landlock");
+  SKIP_UNLESS(guard_can_mount(), "only the guard can follow a moving tree, with Landlock");
   write("tests/a.key", "open");
   write("tests/secrets/public", "open");
   commit_all();

@@ -19,7 +19,7 @@ void check_everyday_git(const GitProject& world) {
 }  // namespace
 
 TEST_CASE_METHOD(GitProject, "git takes a tracked, denied file as unchanged") {
-  SKIP_UNLESS(stage_can_mount(), "only the stage gives a mask a size and a time");
+  SKIP_UNLESS(guard_can_mount(), "only the guard gives a mask a size and a time");
   write(".env.test", kSecret);
   write_program("odd [dir]/.envrc", kSecret);
   write("secrets/deep/db.txt", kSecret);
@@ -65,7 +65,7 @@ TEST_CASE_METHOD(GitProject, "git takes a tracked, denied file as unchanged") {
 }
 
 TEST_CASE_METHOD(GitProject, "git takes a denied file as unchanged in every kind of work tree") {
-  SKIP_UNLESS(stage_can_mount(), "only the stage gives a mask a size and a time");
+  SKIP_UNLESS(guard_can_mount(), "only the guard gives a mask a size and a time");
   write(".env.test", kSecret);
   commit_all();
   SECTION("a linked one") {
@@ -128,7 +128,7 @@ TEST_CASE_METHOD(GitProject, "a hidden, tracked file is not committed as deleted
   flags = {"--hide", "./priv", "--read", "./priv/pub"};
   // Otherwise a stand-in may look changed, and git stops because it cannot read it.
   const bool has_committed = allows("echo two >> file; git commit -qam two");
-  if (stage_can_mount() && !is_split) CHECK(has_committed);
+  if (guard_can_mount() && !is_split) CHECK(has_committed);
   CHECK(must("git log --diff-filter=D --format=%s").empty());
   if (has_committed) CHECK(must("git show --name-status --format=") == "M\tfile\n");
   CHECK_FALSE(allows("cat priv/k"));
@@ -147,7 +147,7 @@ TEST_CASE_METHOD(GitProject, "a damaged index stops no launch, and opens nothing
 }
 
 TEST_CASE_METHOD(GitProject, "a denied file at the end of a long chain of folders stays denied") {
-  SKIP_UNLESS(stage_can_mount(), "only the stage can pin so many folders");
+  SKIP_UNLESS(guard_can_mount(), "only the guard can pin so many folders");
   const std::string file = repeated("d/", 1700) + ".env";
   must("mkdir -p $(dirname " + file + "); echo " + kSecret + " > " + file);
   CHECK(output(*this, "cat " + file + " file; git status -s") == "one\n");

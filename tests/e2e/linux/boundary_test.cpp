@@ -115,7 +115,7 @@ for d in d*; do
   echo open > $d/ok
 done
 )");
-  if (!stage_can_mount()) {
+  if (!guard_can_mount()) {
     CHECK_THAT(refusal(*this), has("9,000 arguments"));
   } else {
     CHECK(output(*this, "cat */* 2>/dev/null | uniq -c | tr -d ' '") == "100open\n");

@@ -61,9 +61,9 @@ done; rm -f new; cat .mcp.json 2>&1; git status --porcelain)sh");
   run.await("up");
   CHECK(must("git status --porcelain").empty());
   write(".git/go", "");
-  const std::string without_stage = "up\nthere\nthere\ncat: .mcp.json: Permission denied\n";
+  const std::string in_reduced_tier = "up\nthere\nthere\ncat: .mcp.json: Permission denied\n";
   CHECK(run.wait().out ==
-        (stage_can_mount() ? "up\ncat: .mcp.json: No such file or directory\n" : without_stage));
+        (guard_can_mount() ? "up\ncat: .mcp.json: No such file or directory\n" : in_reduced_tier));
   CHECK(must("ls -A") == ".git\n");
 }
 
@@ -78,7 +78,7 @@ TEST_CASE_METHOD(World, "fakeroot unpacks an archive of root's files") {
 }
 
 TEST_CASE_METHOD(World, "with nesting, a mask is a regular file that no capability opens") {
-  SKIP_UNLESS(stage_can_mount(), "needs stage mounts");
+  SKIP_UNLESS(guard_can_mount(), "needs the full tier");
   write(".env", kSecret);
   write("twin", "open");
   flags = {"--nested"};
@@ -88,7 +88,7 @@ TEST_CASE_METHOD(World, "with nesting, a mask is a regular file that no capabili
 }
 
 TEST_CASE_METHOD(World, "git passes over a denied file in an inner sandbox with its own /dev") {
-  SKIP_UNLESS(stage_can_mount(), "needs stage mounts");
+  SKIP_UNLESS(guard_can_mount(), "needs the full tier");
   write("prod.pem", kSecret);
   must("git init -q . && git add -A && git commit -qm one");
   write(".env", kSecret);

@@ -36,7 +36,7 @@ constexpr const char* kMakeRenameRemove = R"py(
 
 TEST_CASE_METHOD(World, "launches start, and leak nothing, while folders come, move and go",
                  "[stress]") {
-  SKIP_UNLESS(stage_can_mount(), "only the guard can follow a moving tree");
+  SKIP_UNLESS(guard_can_mount(), "only the guard can follow a moving tree");
   write("x/d/k.pem", kSecret);
   write("twin", "open");
   folder("y");
@@ -56,7 +56,7 @@ TEST_CASE_METHOD(World, "a folder that is renamed between the plan and the mount
   flags = {"--bwrap", "../rename"};
   const Result result = inside("cat b/twin b/deep/k.pem; mv b/deep b/other || echo ' pinned'");
   CHECK_THAT(result.out, !has(kSecret));
-  if (stage_can_mount()) {
+  if (guard_can_mount()) {
     CHECK(result.out == "open pinned\n");
   } else {
     CHECK(result.status != 0);

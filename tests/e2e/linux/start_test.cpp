@@ -104,7 +104,7 @@ TEST_CASE_METHOD(World, "a folder that one run holds stays for another that was 
 
 TEST_CASE_METHOD(World, "more masks than the kernel takes are refused by the name of its limit",
                  "[stress]") {
-  SKIP_UNLESS(stage_can_mount(), "only the stage places so many, with Landlock");
+  SKIP_UNLESS(guard_can_mount(), "only the guard places so many, with Landlock");
   constexpr int kMountsEach = 3;  // The mask, and a pin for each of two folders.
   const int limit = std::stoi(must("cat /proc/sys/fs/mount-max"));
   SKIP_UNLESS(limit < 50'000 * kMountsEach, "fs.mount-max is above what sbx would place");

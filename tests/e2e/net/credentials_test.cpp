@@ -26,7 +26,7 @@ import os, urllib.request as web
 request = web.Request("https://api.test/", headers={"Authorization": "Bearer " + os.environ["KEY"]})
 print(web.urlopen(request).read().decode(), end=""))"));
   CHECK(prints(client) == "key");
-  if (stage_can_mount()) CHECK(prints(unproxied(client)) == "key");
+  if (guard_can_mount()) CHECK(prints(unproxied(client)) == "key");
 }
 
 TEST_CASE_METHOD(Keyed, "Node gets the key placed", "[toolchain]") {
@@ -141,7 +141,7 @@ TEST_CASE_METHOD(Keyed, "trace names a key that plain HTTP did not get") {
 TEST_CASE_METHOD(Keyed, "a key goes over plain HTTP to loopback") {
   use("hosts = ['local.test']", "'127.0.0.1'");
   CHECK(prints(kCurl + "http://local.test/; " + kCurl + "-p http://local.test/") == "keykey");
-  if (stage_can_mount()) CHECK(prints(unproxied(kCurl + "http://local.test/")) == "key");
+  if (guard_can_mount()) CHECK(prints(unproxied(kCurl + "http://local.test/")) == "key");
 }
 
 TEST_CASE_METHOD(Keyed, "a key goes to a forwarded port that it lists") {

@@ -178,13 +178,13 @@ TEST_CASE_METHOD(Direct, "a denied hosts file stays denied") {
 
 TEST_CASE_METHOD(Direct, "where the stage cannot mount, the proxy variables still work") {
   CHECK(prints("curl -s http://api.test/") == "hello");
-  CHECK((in_lab(unproxied("curl -s http://api.test/")).out == "hello") == stage_can_mount());
+  CHECK((in_lab(unproxied("curl -s http://api.test/")).out == "hello") == guard_can_mount());
 }
 
 TEST_CASE_METHOD(Direct, "without direct connections, Java and Yarn are told of the proxy") {
   environment["JAVA_TOOL_OPTIONS"] = "-Xss2m";
   const std::string show = "echo $JAVA_TOOL_OPTIONS $YARN_HTTPS_PROXY";
-  if (stage_can_mount()) CHECK(prints(show) == "-Xss2m\n");
+  if (guard_can_mount()) CHECK(prints(show) == "-Xss2m\n");
   CHECK_THAT(
       must(test_program("older-kernel") + " mount-api -- sbx run -p ../p.toml -c '" + show + "'"),
       has("-Xss2m ") && has("-Dhttps.proxyHost=127.0.0.1") && has(" http://127.0.0.1:"));
@@ -203,7 +203,7 @@ print(socket.inet_ntoa(server.recv(512)[-4:])))")) == "198.19.128.1\n");
 
 TEST_CASE_METHOD(World, "explain says that direct connections are missing only where they are") {
   const std::string missing = "ignore the proxy variables cannot connect";
-  if (stage_can_mount()) {
+  if (guard_can_mount()) {
     CHECK_THAT(sbx({"explain"}).out, has("Network") && !has(missing));
     CHECK_THAT(sbx({"explain", "--allow-host", "a.test"}).out, has("a.test") && !has(missing));
   }

@@ -34,4 +34,4 @@ inline std::string unproxied(const std::string& script) {
 }
 
 #define SKIP_UNLESS_DIRECT() \
-  SKIP_UNLESS(stage_can_mount(), "direct connections need a stage that can mount")
+  SKIP_UNLESS(guard_can_mount(), "direct connections need a guard that can mount")

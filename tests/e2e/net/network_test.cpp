@@ -215,7 +215,7 @@ TEST_CASE_METHOD(Network, "connect forwards a port of the host's loopback") {
 
 TEST_CASE_METHOD(Network, "a port below 1024 can be forwarded") {
   policy("network.connect = [81]");
-  if (!stage_can_mount()) {
+  if (!guard_can_mount()) {
     CHECK_THAT(refusal(*this), has("below 1024"));
     return;
   }

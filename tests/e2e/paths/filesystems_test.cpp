@@ -47,5 +47,5 @@ sbx run --deny ./config echo the folder works
   const Result result = shell("unshare -m sh ../arrange");
   CHECK(result.out == "started\nthe folder works\n");
   CHECK_THAT(result.err,
-             has("Permission denied") && has(stage_can_mount() ? "replaced or deleted" : "bwrap"));
+             has("Permission denied") && has(guard_can_mount() ? "replaced or deleted" : "bwrap"));
 }

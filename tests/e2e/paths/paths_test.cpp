@@ -120,7 +120,7 @@ TEST_CASE_METHOD(World, "a restriction on a link covers its target", "[portable]
   CHECK_FALSE(allows("echo x >> ~/.bashrc"));
   CHECK_FALSE(allows("echo x >> ~/dots/bashrc"));
   CHECK(allows("cat ~/.bashrc && echo x >> ~/dots/other"));
-  SKIP_UNLESS(stage_can_mount(), "bwrap alone cannot pin a link");
+  SKIP_UNLESS(guard_can_mount(), "bwrap alone cannot pin a link");
   CHECK_FALSE(allows("rm ~/.bashrc"));
 }
 
@@ -320,7 +320,7 @@ TEST_CASE_METHOD(World, "scratch and overlay throw their writes away") {
   CHECK(output(*this, "ls ~/s; echo new > ~/s/file; cat ~/s/file ~/o/file") == "later\nnew\nreal");
   for (const char* action : {"cat ~/o/key", "echo x > ~/s/later", "echo x > ~/o/later"})
     CHECK_FALSE(allows(action));
-  if (bwrap_has("--tmp-overlay") || stage_can_mount()) {
+  if (bwrap_has("--tmp-overlay") || guard_can_mount()) {
     CHECK(output(*this, "echo new > ~/o/file; cat ~/o/file") == "new\n");
   } else {
     CHECK_THAT(inside("echo new > ~/o/file").err,

@@ -55,7 +55,7 @@ struct Registry : OwnNetwork {
   }
 
   std::string sbx_run = "sbx run";
-  std::string reach_registry = stage_can_mount() ? " --allow-host registry.test" : " --net host";
+  std::string reach_registry = guard_can_mount() ? " --allow-host registry.test" : " --net host";
 };
 
 const std::string kNpmRegistry =

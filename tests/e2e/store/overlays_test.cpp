@@ -182,5 +182,5 @@ sbx run -p ../p.toml -c 'cat $CACHE/new')");
   const Result result = shell("unshare -Urm bash ../steps");
   CHECK(result.out == "host\nread-only\nkept\n");
   CHECK_THAT(result.err, has("is only readable") && !has("bwrap:"));
-  if (stage_can_mount()) CHECK_THAT(result.err, has(cause));
+  if (guard_can_mount()) CHECK_THAT(result.err, has(cause));
 }

@@ -50,4 +50,4 @@ struct Drafting : World {
   }
 };
 
-#define SKIP_WITHOUT_OVERLAYS() SKIP_UNLESS(stage_can_mount(), "needs stage mounts")
+#define SKIP_WITHOUT_OVERLAYS() SKIP_UNLESS(guard_can_mount(), "needs the full tier")

@@ -18,7 +18,7 @@ std::string where_mounts_spread(const World& world, const std::string& script) {
 }  // namespace
 
 TEST_CASE_METHOD(WatchedRun, "a C project builds while the host saves .env and git's config") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   SKIP_UNLESS(installed("cc"), "cc is not installed");
   write(".env", kSecret);
   write("main.c", "int main(void) { return 0; }");
@@ -33,7 +33,7 @@ TEST_CASE_METHOD(WatchedRun, "a C project builds while the host saves .env and g
 }
 
 TEST_CASE_METHOD(WatchedRun, "the files that editors put beside a denied one are denied") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   for (const char* name : {".env", "a/k.pem", "a/k.pem~", "a/.k.pem.swo"}) write(name, kSecret);
   write("twin", "open");
   if (GENERATE(false, true)) flags = {"--draft", "d"};
@@ -52,7 +52,7 @@ TEST_CASE_METHOD(WatchedRun, "the files that editors put beside a denied one are
 }
 
 TEST_CASE_METHOD(World, "a disk that the host mounts during a run lifts no rule") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   write("keys/.env", kSecret);
   for (const char* name : {"../media", "locked/below"}) folder(name);
   const std::string more = GENERATE("", "--nested");
@@ -67,7 +67,7 @@ echo $secret > keys/.env; touch go; wait $!)sh") == "wrote .\n");
 }
 
 TEST_CASE_METHOD(WatchedRun, "a held file that has become a real one can be saved again") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   flags = {"--deny-write", "./.mcp.json"};
   begin();
   must("echo one > .new; mv .new .mcp.json");
@@ -83,7 +83,7 @@ TEST_CASE_METHOD(WatchedRun, "a held file that has become a real one can be save
 }
 
 TEST_CASE_METHOD(WatchedRun, "a held folder that the host fills has an ordinary mode afterwards") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   flags = {"--deny-write", "./first/", "--deny-write", "./again/", "--deny-write", "./above/held/"};
   begin();
   must("rmdir again");
@@ -98,7 +98,7 @@ TEST_CASE_METHOD(WatchedRun, "a held folder that the host fills has an ordinary 
 }
 
 TEST_CASE_METHOD(WatchedRun, "a folder that is moved while events are lost is followed") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   write("a/.env", kSecret);
   write("a/twin", "open");
   folder("far");
@@ -113,7 +113,7 @@ TEST_CASE_METHOD(WatchedRun, "a folder that is moved while events are lost is fo
 }
 
 TEST_CASE_METHOD(WatchedRun, "to follow a moved folder, the guard reads no other") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   write("a/.env", kSecret);
   must("mkdir -p others/{1..20}");
   begin();
@@ -136,7 +136,7 @@ print(len(os.read(events, 4096))))py");
 }
 
 TEST_CASE_METHOD(World, "runs beyond the user's inotify instances start, and are watched") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   write("a/.env", kSecret);
   write("a/twin", "open");
   // The limits are the user namespace's own.
@@ -178,7 +178,7 @@ true)sh");
 
 TEST_CASE_METHOD(World,
                  "a masked path that is swapped for a link during the launch is not followed") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   write("a/k.pem", kSecret);
   write("~/twin", "open");
   write_program("../swap", "#!/bin/bash\n[ $1 = --help ] || /bin/ln -sf " +

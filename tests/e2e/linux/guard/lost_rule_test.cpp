@@ -21,7 +21,7 @@ struct RunThatLosesARule : WatchedRun {
 
 TEST_CASE_METHOD(RunThatLosesARule,
                  "a link that the command could have made is reported, not followed") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   write("lock", "old");
   write("free", "");
   flags.insert(flags.end(), {"--deny-write", "./lock"});
@@ -47,7 +47,7 @@ cp .env new; mv new .env; wait $!)sh");
 }
 
 TEST_CASE_METHOD(World, "running out of inotify watches names the sysctl") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   must("mkdir d{1..40}");
   // The limit is the user namespace's own.
   const Result result = shell(
@@ -60,7 +60,7 @@ TEST_CASE_METHOD(World, "running out of inotify watches names the sysctl") {
 
 TEST_CASE_METHOD(WatchedRun,
                  "the guard is confined, reads no network socket, and is out of reach") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   write(".env", kSecret);
   flags = {"--allow-host", "a.test"};
   begin();
@@ -80,7 +80,7 @@ done | sort -u)sh") == "local\n");
 }
 
 TEST_CASE_METHOD(RunThatLosesARule, "a project that is moved is reported") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   write(".env", kSecret);
   begin();
   cwd = root;

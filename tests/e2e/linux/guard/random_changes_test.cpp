@@ -111,7 +111,7 @@ std::string expected_access(const std::string& path,
 
 TEST_CASE_METHOD(WatchedRun, "the kernel agrees with the model while the host changes the tree",
                  "[stress]") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   const char* wanted = std::getenv("SBX_POLICIES");
   const unsigned seed =
       GENERATE_COPY(range(1U, 1 + (wanted != nullptr ? unsigned(std::stoi(wanted)) : 12U)));

@@ -11,7 +11,7 @@ const std::string kSaveEnv = "echo " + kSecret + " > .new; mv .new .env";
 }  // namespace
 
 TEST_CASE_METHOD(WatchedRun, "a denied file stays denied however it is saved") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   write(".env", kSecret);
   write("twin", "open");
   flags = GENERATE(Words{}, Words{"--nested"}, Words{"--allow-host", "a.test"},
@@ -49,7 +49,7 @@ TEST_CASE_METHOD(WatchedRun,
 }
 
 TEST_CASE_METHOD(WatchedRun, "git's config stays protected when the host's git replaces it") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   must("git init -q -b main .; git commit -q --allow-empty -m one; git init -q --bare ../remote");
   flags = {"--watch", "known"};
   begin();
@@ -66,7 +66,7 @@ TEST_CASE_METHOD(WatchedRun, "git's config stays protected when the host's git r
 }
 
 TEST_CASE_METHOD(WatchedRun, "a held path stays held when the host clears its placeholder away") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   must("git init -q .; git commit -q --allow-empty -m one");
   flags = {"--deny-write", "./.mcp.json", "--deny-write", "./plain", "--deny", "./a/b/key.json"};
   begin();
@@ -86,7 +86,7 @@ TEST_CASE_METHOD(WatchedRun, "a held path stays held when the host clears its pl
 }
 
 TEST_CASE_METHOD(WatchedRun, "a rule follows when a folder above its file is renamed or replaced") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   write("a/b/.env", kSecret);
   write("a/b/twin", "open");
   flags = {"--watch", "known"};
@@ -106,7 +106,7 @@ TEST_CASE_METHOD(WatchedRun, "a rule follows when a folder above its file is ren
 
 TEST_CASE_METHOD(WatchedRun,
                  "a file that has moved with its folder stays denied when it is saved") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   write("a/b/.env", kSecret);
   folder("far/away");
   flags = {"--watch", "known"};
@@ -121,7 +121,7 @@ TEST_CASE_METHOD(WatchedRun,
 }
 
 TEST_CASE_METHOD(WatchedRun, "the command cannot put back a hooks folder that the host removed") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   must("git init -q .");
   flags = {"--watch", "known"};
   begin();
@@ -134,7 +134,7 @@ TEST_CASE_METHOD(WatchedRun, "the command cannot put back a hooks folder that th
 
 TEST_CASE_METHOD(WatchedRun,
                  "credentials in home are covered when they are replaced or first made") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   write("~/.docker/config.json", kSecret);
   write("~/Documents/notes", kSecret);
   write("~/dots/netrc", kSecret);
@@ -155,7 +155,7 @@ TEST_CASE_METHOD(WatchedRun,
 }
 
 TEST_CASE_METHOD(WatchedRun, "a loaded policy and a read-only file stay as they are") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   write("p.toml", "[filesystem]\nwrite = ['.']\ndeny_write = ['./lock']\nwatch = 'known'");
   write("lock", "old");
   flags = {"-p", "p.toml"};
@@ -175,7 +175,7 @@ TEST_CASE_METHOD(WatchedRun, "a loaded policy and a read-only file stay as they 
 TEST_CASE_METHOD(
     WatchedRun,
     "later matches are covered under all, and the command's own are usable under known") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   const std::string mode = GENERATE("known", "all");
   flags = {"--watch", mode, "--hide", "./*.db", "--hide", "./later", "--deny-write", "*.lock"};
   begin();
@@ -197,7 +197,7 @@ TEST_CASE_METHOD(
 }
 
 TEST_CASE_METHOD(WatchedRun, "a change that a second sandbox makes is followed too") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   write(".env", kSecret);
   flags = {"--watch", "known"};
   begin();
@@ -206,7 +206,7 @@ TEST_CASE_METHOD(WatchedRun, "a change that a second sandbox makes is followed t
 }
 
 TEST_CASE_METHOD(WatchedRun, "events that the watcher missed lead to a rescan") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   write(".env", kSecret);
   flags = {"--watch", "all"};
   begin();
@@ -221,7 +221,7 @@ TEST_CASE_METHOD(WatchedRun, "events that the watcher missed lead to a rescan") 
 
 TEST_CASE_METHOD(WatchedRun, "ten thousand replacements leak no mount, descriptor or memory",
                  "[stress]") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   write("d/.env", kSecret);
   flags = {"--watch", "known"};
   begin();
@@ -252,7 +252,7 @@ for i in range(int(sys.argv[2])):
 }
 
 TEST_CASE_METHOD(WatchedRun, "a moved folder is followed although a new one has taken its name") {
-  NEEDS_STAGE_MOUNTS();
+  NEEDS_FULL_TIER();
   write("a/.env", kSecret);
   write("a/twin", "open");
   flags = {"--watch", "known"};

@@ -69,5 +69,4 @@ for i in range(int(open('/proc/sys/fs/inotify/max_queued_events').read()) // 2 +
   int watcher_ = 0;
 };
 
-#define NEEDS_STAGE_MOUNTS() \
-  SKIP_UNLESS(stage_can_mount(), "only with stage mounts is a rule put back")
+#define NEEDS_FULL_TIER() SKIP_UNLESS(guard_can_mount(), "only in the full tier is a rule put back")

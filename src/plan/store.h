@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/environment.h"
+#include "plan/plan.h"
 
 // Where sbx keeps things. These paths are absolute but not resolved, and need not exist. Each is ""
 // if neither its variable nor a home folder gives one.
@@ -28,5 +29,15 @@ std::string stored_name(const std::string& path);
 
 /// Where `store` has the kept overlays and the lasting fallback folders of `project`.
 std::string kept_overlays_folder(const std::string& store, const std::string& project);
+
+bool has_overlays(const Policy& policy);
+bool keeps_overlays(const Policy& policy);
+
+/// Why no overlay can lie on `folder`, although the host has overlays; or "".
+std::string why_no_overlay_on(const RealPath& folder, const FileStatus& status,
+                              const OverlaySupport& support);
+
+/// The paths outside the project that the run can write, other than sbx's own.
+std::vector<std::string> writes_outside_draft(const Plan& plan);
 
 }  // namespace sbx
