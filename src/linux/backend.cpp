@@ -125,14 +125,16 @@ class LinuxBackend : public Translator {
     create_planned_paths(plan);
     replace_restricted_inputs(plan, launch.kept_descriptors);
     std::ranges::move(mount_own_overlays(plan, setup), std::back_inserter(store_locks_));
-    launch.guard = start_guard({.plan = plan,
-                                .host = host_,
-                                .setup = setup,
-                                .sidecar = sidecar,
-                                .host_root = host_root_,
-                                .locks = store_locks_,
-                                .events = folder_events_});
-    exec_bwrap(plan, host_, setup, std::move(launch));
+    GuardStart guard({.plan = plan,
+                      .host = host_,
+                      .setup = setup,
+                      .sidecar = sidecar,
+                      .host_root = host_root_,
+                      .locks = store_locks_,
+                      .events = folder_events_});
+    launch.guard = guard.link();
+    launch.start_guard = [&] { guard.start(); };
+    exec_bwrap(plan, host_, setup, launch);
   }
 
  private:

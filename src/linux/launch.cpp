@@ -204,7 +204,7 @@ Setup set_up_here(const Plan& plan, const Host& host, Purpose purpose) {
                 host.root ? proc_protections(plan, host) : copies_of_ssh_settings(plan));
 }
 
-void exec_bwrap(const Plan& plan, const Host& host, const Setup& setup, Launch launch) {
+void exec_bwrap(const Plan& plan, const Host& host, const Setup& setup, const Launch& launch) {
   Passed passed;
   StageSpec spec = spec_for(plan, host, setup, launch);
   make_room_for_descriptors(spec);
@@ -217,10 +217,14 @@ void exec_bwrap(const Plan& plan, const Host& host, const Setup& setup, Launch l
   for (Option& option : options_for(plan, host, setup, descriptors)) {
     std::move(option.begin(), option.end(), std::back_inserter(arguments));
   }
+  const GuardLink& guard = launch.guard;
+  for (const int fd : {guard.channel, guard.status, guard.mounted})
+    set_inherited(fd, Inheritance::kInherited);
+  spec.guard = guard.channel;
   // Both name PID 1. Only the first also takes the exit status, and needs a reader until then.
-  arguments.emplace_back(setup.guard_stays ? "--json-status-fd" : "--info-fd");
-  arguments.push_back(std::to_string(passed.add(std::move(launch.guard.status_pipe))));
-  spec.guard = passed.add(launch.guard.channel.release());
+  arguments.insert(arguments.end(),
+                   {setup.guard_stays ? "--json-status-fd" : "--info-fd",
+                    std::to_string(guard.status), "--block-fd", std::to_string(guard.mounted)});
 
   const std::vector<std::string>& words = plan.command.arguments;
   const auto rest =
@@ -234,8 +238,11 @@ void exec_bwrap(const Plan& plan, const Host& host, const Setup& setup, Launch l
 
   require_spare_descriptors(passed.highest());
   prepare_monitor_signals(host);
+  const std::vector<char*> argument_list = c_strings(arguments);
   // bwrap gets no environment: neither secrets, nor an LD_PRELOAD that is meant for the command.
-  execve(host.bwrap.c_str(), c_strings(arguments).data(), c_strings({}).data());
+  const std::vector<char*> no_environment = c_strings({});
+  launch.start_guard();
+  execve(host.bwrap.c_str(), argument_list.data(), no_environment.data());
   throw system_error("start " + quote(host.bwrap));
 }
 

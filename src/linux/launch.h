@@ -1,8 +1,9 @@
 #pragma once
 
+#include <functional>
+
 #include "linux/bwrap/setup.h"
 #include "linux/stage.h"
-#include "run/channel.h"
 
 // The launcher's last steps, from a plan to the exec of bwrap.
 namespace sbx::bwrap {
@@ -25,19 +26,22 @@ std::vector<ResourceLimit> limits_inside(const Plan& plan, const Setup& setup);
 /// A file that holds `text` and has no name, ready to be read from its start.
 Fd memory_file(std::string_view text);
 
-/// The launcher's ends of a running guard.
+/// The descriptors through which bwrap and the stage reach the guard.
 struct GuardLink {
-  Channel channel;  ///< For the stage.
-  Fd status_pipe;   ///< For bwrap to report on.
+  int channel = -1;  ///< The stage's.
+  int status = -1;   ///< bwrap writes the id of PID 1 here, and later the exit status.
+  int mounted = -1;  ///< bwrap reads a byte from it once it has made its mounts.
 };
 
 struct Launch {
   std::vector<int> kept_descriptors;  ///< Those that the command inherits.
   SignalState callers_signals;
   GuardLink guard;
+  std::function<void()> start_guard;  ///< The last step before the exec.
 };
 
 /// Replaces this process with bwrap.
-[[noreturn]] void exec_bwrap(const Plan& plan, const Host& host, const Setup& setup, Launch launch);
+[[noreturn]] void exec_bwrap(const Plan& plan, const Host& host, const Setup& setup,
+                             const Launch& launch);
 
 }  // namespace sbx::bwrap

@@ -103,12 +103,9 @@ void check_identities(const std::vector<Identity>& identities) {
   }
 }
 
-/// Gives the guard what it needs to join this sandbox.
 void greet(const Channel& guard, const StageSpec& spec) {
   Parcel parcel;
   parcel.add(Role::kCommand, open_process(getpid()));
-  parcel.add(Role::kMountNamespace, open_own_namespace("mnt"));
-  parcel.add(Role::kNetworkNamespace, open_own_namespace("net"));
   add_listeners(spec.listeners, parcel);
   guard.send_ready(parcel);
 }

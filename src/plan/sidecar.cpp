@@ -49,8 +49,7 @@ bool has_growing_allowlist(const NetworkPolicy& network, const Capabilities& hos
 
 /// What the command makes itself stays usable, so a path that it could make is not awaited. Nor is
 /// one in another user's closed folder, which neither the command nor the guard can look into.
-bool is_worth_awaiting(const ProcessPhase& phase, const RealPath& path) {
-  const RealPath existing = phase.disk.nearest_existing(path);
+bool is_worth_awaiting_below(const ProcessPhase& phase, const RealPath& existing) {
   const bool is_anothers = phase.disk.status(existing).owner != getuid();
   if (is_anothers && access(existing.c_str(), X_OK) != 0) return false;
   return !phase.access.verdict(existing).write() || !phase.disk.could_create_in(existing);
@@ -62,8 +61,11 @@ void decide_watch(ProcessPhase& phase) {
   const Maybe<WatchMode>& written = phase.options.watch;
   phase.watch = written ? written->value : WatchMode::kKnown;
   if (phase.watch == WatchMode::kNone) return;
+  PathMap<bool> answers;  // Most of these paths are in home.
   for (const RealPath& path : phase.mounts.paths.awaited) {
-    if (!is_worth_awaiting(phase, path)) phase.not_worth_awaiting.push_back(path);
+    const auto [answer, is_new] = answers.try_emplace(phase.disk.nearest_existing(path.parent()));
+    if (is_new) answer->second = is_worth_awaiting_below(phase, answer->first);
+    if (!answer->second) phase.not_worth_awaiting.push_back(path);
   }
   phase.sidecar_reasons.emplace_back("filesystem.watch");
   if (!written || phase.capabilities.no_watch.empty()) return;

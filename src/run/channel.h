@@ -23,7 +23,6 @@ enum class Role : std::uint8_t {
   kSeedSocket,       ///< Likewise.
   kMount,            ///< A copy of a mount.
   kMountNamespace,
-  kNetworkNamespace,
   kPidNamespace = 13,  ///< `sbx allow` sends this to runs of other versions too.
   kStream,             ///< One of the caller's.
 };

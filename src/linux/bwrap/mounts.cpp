@@ -48,7 +48,7 @@ View view_of(const Verdict& verdict, const RealPath& path, FileKind kind) {
   return access == Access::kWrite ? View::kWrite : View::kRead;
 }
 
-/// What gives a place the view `inner`, where the folder around it has `outer`.
+/// What gives a mount point the view `inner`, where the folder around it has `outer`.
 ///
 ///     inner \ outer     read      write     overlay   scratch   private   hidden, denied
 ///     read              -         ro-bind   ro-bind   ro-bind   ro-bind   ro-bind
@@ -92,8 +92,8 @@ using Presence = MountPoint::Presence;
 
 constexpr unsigned kPassOnly = 0111;  ///< A folder that can be crossed but not listed.
 
-/// Takes the places in order, each folder before what is in it, and keeps a stack of those around
-/// the current one.
+/// Takes the mount points in order, each folder before what is in it, and keeps a stack of those
+/// around the current one.
 class Builder {
  public:
   explicit Builder(const Plan& plan) : plan_(plan) {
@@ -137,7 +137,7 @@ class Builder {
   }
 
  private:
-  /// A place around the current one, at which the view changed.
+  /// A mount point around the current one, at which the view changed.
   struct Frame {
     RealPath path;
     View view;
@@ -284,7 +284,7 @@ class Builder {
   PathMap<bool> leads_to_opening_;
 };
 
-/// The steps that are no place's, by path.
+/// The steps that no mount point of the plan gives, by path.
 PathMap<Mount> additions_to(const Plan& plan, const std::vector<Mount>& own) {
   PathMap<Mount> additions;
   const auto add = [&](const Mount& mount) { additions.emplace(mount.path, mount); };

@@ -48,7 +48,7 @@ struct Mount {
   bool lacks_mount_point = false;
 };
 
-/// Steps that build the plan's places, each folder before what is in it. No step is a no-op.
+/// Steps that build the plan's mount points, each folder before what is in it. No step is a no-op.
 /// `own` are sbx's additions, each in a path that the plan leaves as it is.
 std::vector<Mount> mounts_for(const Plan& plan, const std::vector<Mount>& own);
 

@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <exception>
@@ -27,19 +29,6 @@ using namespace std::chrono_literals;
 /// How long the command's children may clean up after Ctrl-C.
 constexpr auto kTimeToCleanUp = 5s;
 
-/// What the launcher prepares for the guard, since it could not be had later.
-struct FromLauncher {
-  pid_t launcher = getpid();
-  pid_t job = getpgrp();
-  bool stderr_is_terminal = isatty(STDERR_FILENO) == 1;
-  Fd launcher_process = open_process(launcher);
-  /// Shows POLLPRI if the host mounts anything from now on.
-  Fd host_mounts{checked(open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC), "watch the mounts")};
-  PipeEnds status = open_pipe();
-  std::pair<Channel, Channel> stage = Channel::open();
-  Placeholders placeholders;
-};
-
 Error as_error(const std::exception& failure) {
   const auto* error = dynamic_cast<const Error*>(&failure);
   return error != nullptr ? *error : Error(std::string("the guard failed: ") + failure.what());
@@ -47,9 +36,9 @@ Error as_error(const std::exception& failure) {
 
 class Guard {
  public:
-  Guard(const GuardRequest& request, FromLauncher& inherited)
-      : request_(request),
-        plan_(request.plan),
+  explicit Guard(GuardStart& inherited)
+      : request_(inherited.request),
+        plan_(request_.plan),
         inherited_(inherited),
         stage_(inherited.stage.first),
         placeholders_(inherited.placeholders),
@@ -58,6 +47,8 @@ class Guard {
   void run() {
     // An error waits for the stage, which prints it. Until then, bwrap may need the placeholders.
     attempt([&] { prepare(); });
+    attempt([&] { await_mounts_of_bwrap(); });
+    if (!failure_) attempt([&] { place(); });
     attempt([&] { meet_stage(); });
     if (!failure_) attempt([&] { start_command(); });
     if (failure_) return give_up();
@@ -70,12 +61,12 @@ class Guard {
   /// What can be done while bwrap is at work.
   void prepare() {
     prctl(PR_SET_NAME, "sbx-guard");
-    inherited_.stage.second.release();
     warnings_.emplace();
     std::vector<int> keep = descriptors_for(request_.sidecar, *warnings_);
-    keep.insert(keep.end(), {stage_.fd(), request_.host_root.get(),
-                             inherited_.launcher_process.get(), inherited_.host_mounts.get(),
-                             inherited_.status.reader.get(), inherited_.status.writer.get()});
+    keep.insert(keep.end(),
+                {stage_.fd(), request_.host_root.get(), inherited_.launcher_process.get(),
+                 inherited_.host_mounts.get(), inherited_.status.reader.get(),
+                 inherited_.status.writer.get(), inherited_.mounted.writer.get()});
     std::ranges::copy(request_.events.descriptors(), std::back_inserter(keep));
     std::ranges::copy(placeholders_.descriptors(), std::back_inserter(keep));
     for (const Fd& lock : request_.locks) keep.push_back(lock.get());
@@ -93,43 +84,54 @@ class Guard {
     if (plan_.watch != WatchMode::kNone) watcher_.emplace(plan_, request_.events, placeholders_);
   }
 
-  void meet_stage() {
+  /// Throws if bwrap ends first.
+  void await(int fd, short events) const {
+    std::array<pollfd, 2> waits{
+        {{.fd = fd, .events = events}, {.fd = monitor_.process().get(), .events = POLLIN}}};
+    checked(poll(waits.data(), waits.size(), -1), "wait for bwrap");
+    if ((waits[0].revents & events) == 0) throw Error("bwrap has ended");
+  }
+
+  void await_mounts_of_bwrap() {
     init_.emplace(monitor_.await_init());
-    std::array<pollfd, 2> waits{{{.fd = stage_.fd(), .events = POLLIN},
-                                 {.fd = monitor_.process().get(), .events = POLLIN}}};
-    checked(poll(waits.data(), waits.size(), -1), "wait for the stage");
-    if (waits[0].revents == 0) throw Error("bwrap has ended");
-    from_stage_ = stage_.await_ready("the stage");
-    command_ = from_stage_.take(Role::kCommand);
+    await(inherited_.mounted.writer.get(), POLLOUT);
+  }
+
+  /// This runs while bwrap starts the stage.
+  void place() {
+    // These come first, since a process in the sandbox's user namespace may not do them.
+    if (request_.setup.guard_stays) trace_monitor();
+    if (!plan_.dies_with_parent()) init_->die_with_this_process();
+    std::vector<RealPath> found;
+    if (request_.host.guard_mounts()) {
+      const Fd network = init_->open_namespace("net");
+      join_mount_namespace(init_->open_namespace("mnt"));
+      checked(fchdir(request_.host_root.get()), "enter the host's root");
+      shut_out_host_mounts(plan_, inherited_.host_mounts);
+      Parcel sockets;
+      netfilter_ = set_up_network(plan_, network, sockets);
+      if (proxy_) proxy_->hand_over(sockets);
+      found = place_restrictions(plan_, request_.host, request_.setup, masks_);
+    }
+    if (watcher_) watcher_->start(masks_ ? &*masks_ : nullptr, init_->root(), found);
+  }
+
+  void meet_stage() {
+    await(stage_.fd(), POLLIN);
+    Parcel parcel = stage_.await_ready("the stage");
+    command_ = parcel.take(Role::kCommand);
+    // In the reduced tier, it is the stage that opens the proxy's sockets.
+    if (proxy_ && !request_.host.guard_mounts()) proxy_->hand_over(parcel);
   }
 
   void start_command() {
-    const bool stays = request_.setup.guard_stays;
-    // These come first, since a process in the sandbox's user namespace may not do them.
-    if (stays) trace_monitor();
-    init_->apply_limits(limits_inside(plan_, request_.setup));
-    if (!plan_.dies_with_parent()) init_->die_with_this_process();
-
-    const Fd mounts = from_stage_.take(Role::kMountNamespace);
-    const Fd network = from_stage_.take(Role::kNetworkNamespace);
-    if (request_.host.guard_mounts()) {
-      join_mount_namespace(mounts);
-      checked(fchdir(request_.host_root.get()), "enter the host's root");
-      shut_out_host_mounts(plan_, inherited_.host_mounts);
-      netfilter_ = set_up_network(plan_, network, from_stage_);
-    }
-    if (proxy_) proxy_->hand_over(from_stage_);
-    from_stage_ = {};
-    std::vector<RealPath> found;
-    if (request_.host.guard_mounts())
-      found = place_restrictions(plan_, request_.host, request_.setup, masks_);
-    if (watcher_) watcher_->start(masks_ ? &*masks_ : nullptr, init_->root(), found);
     if (proxy_) proxy_->await_start();
-
+    if (watcher_) watcher_->catch_up();
     // From here on PID 1 has its filter, and dies with the monitor.
     init_->await_start();
     if (has_ended(monitor_.process())) throw Error("bwrap has ended");
-    if (stays) monitor_.tie_to_this_process();
+    init_->apply_limits(limits_inside(plan_, request_.setup));
+    if (request_.setup.guard_stays) monitor_.tie_to_this_process();
     stage_.send_ready();
   }
 
@@ -158,13 +160,14 @@ class Guard {
   }
 
   void pass_on_calls() {
+    Parcel calls;
     try {
-      from_stage_ = stage_.await_ready("the stage");
+      calls = stage_.await_ready("the stage");
     } catch (const Error&) {
       if (has_ended(command_, 1s)) return;  // It has said why.
       throw;
     }
-    proxy_->hand_over(std::exchange(from_stage_, {}));
+    proxy_->hand_over(calls);
   }
 
   /// Only those in the caller's job got the Ctrl-C.
@@ -281,7 +284,7 @@ class Guard {
 
   const GuardRequest& request_;
   const Plan& plan_;
-  FromLauncher& inherited_;
+  GuardStart& inherited_;
   const Channel& stage_;
   Placeholders& placeholders_;
   /// How the stage's end of the channel looks in /proc.
@@ -294,7 +297,6 @@ class Guard {
   std::optional<Masks> masks_;
   std::optional<Watcher> watcher_;
   std::optional<Error> failure_;
-  Parcel from_stage_;
   Fd signals_;
   Fd command_;
   Fd netfilter_;  ///< To close it takes milliseconds, for which nobody should wait.
@@ -302,20 +304,49 @@ class Guard {
 
 }  // namespace
 
-GuardLink start_guard(const GuardRequest& request) {
-  FromLauncher inherited;
+GuardStart::GuardStart(const GuardRequest& wanted)
+    : request(wanted),
+      launcher(getpid()),
+      job(getpgrp()),
+      stderr_is_terminal(isatty(STDERR_FILENO) == 1),
+      launcher_process(open_process(launcher)),
+      host_mounts(checked(open("/proc/self/mountinfo", O_RDONLY | O_CLOEXEC), "watch the mounts")),
+      status(open_pipe()),
+      mounted(open_pipe()) {
+  // A pipe of one page is full once that page is in use.
+  checked(fcntl(mounted.writer.get(), F_SETPIPE_SZ, 1), "make a pipe");
+  checked(write(mounted.writer.get(), "", 1), "make a pipe");
   // In the reduced tier bwrap mounts on the placeholders, so they must be there before it starts.
-  if (!request.host.guard_mounts()) inherited.placeholders.hold_all(request.plan);
-  const pid_t pid = checked(fork(), "start the guard");
-  if (pid == 0) {
-    Guard guard(request, inherited);
+  if (!request.host.guard_mounts()) placeholders.hold_all(request.plan);
+}
+
+GuardStart::~GuardStart() {
+  if (pid_ <= 0) return;
+  kill(pid_, SIGKILL);
+  waitpid(pid_, nullptr, 0);
+}
+
+GuardLink GuardStart::link() const {
+  return {
+      .channel = stage.second.fd(), .status = status.writer.get(), .mounted = mounted.reader.get()};
+}
+
+void GuardStart::start() {
+  const auto become_guard = [](void* argument) -> int {
+    GuardStart& start = *static_cast<GuardStart*>(argument);
+    // Until the launcher's exec the memory is shared, so nothing may be written to it.
+    close(start.exec_.writer.get());
+    for (char none = 0; read(start.exec_.reader.get(), &none, 1) != 0;) {
+    }
+    Guard guard(start);
     guard.run();
     _exit(0);
-  }
-  inherited.placeholders.leave_to_child();
-  prctl(PR_SET_PTRACER, pid, 0, 0, 0);  // For Yama. Without Yama it fails, and is not needed.
-  return {.channel = std::move(inherited.stage.second),
-          .status_pipe = std::move(inherited.status.writer)};
+  };
+  // The guard goes on with this stack, below all that the launcher needs for its exec.
+  constexpr size_t kLeftToLauncher = 32 << 10;
+  char* stack = static_cast<char*>(__builtin_frame_address(0)) - kLeftToLauncher;
+  pid_ = checked(clone(become_guard, stack, CLONE_VM | SIGCHLD, this), "start the guard");
+  prctl(PR_SET_PTRACER, pid_, 0, 0, 0);  // For Yama. Without Yama it fails, and is not needed.
 }
 
 }  // namespace sbx::bwrap

@@ -2,7 +2,9 @@
 
 #include <vector>
 
+#include "base/process.h"
 #include "linux/guard/folder_events.h"
+#include "linux/guard/placeholders.h"
 #include "linux/launch.h"
 #include "run/sidecar.h"
 
@@ -24,7 +26,34 @@ struct GuardRequest {
   FolderEvents& events;          ///< With the folders that the scan has watched.
 };
 
-/// Forks the guard. The calling process must go on to become bwrap.
-GuardLink start_guard(const GuardRequest& request);
+/// The launcher's side of the guard. It has what the guard could not get later.
+class GuardStart {
+ public:
+  explicit GuardStart(const GuardRequest& wanted);
+  GuardStart(const GuardStart&) = delete;
+  /// This runs only if the launcher has failed to become bwrap.
+  ~GuardStart();
+
+  [[nodiscard]] GuardLink link() const;
+
+  /// Starts the guard, which takes over this process's memory at its exec. That spares a fork's
+  /// copy, but the caller must do nothing else before the exec.
+  void start();
+
+  GuardRequest request;
+  pid_t launcher;
+  pid_t job;  ///< The caller's process group.
+  bool stderr_is_terminal;
+  Fd launcher_process;
+  Fd host_mounts;    ///< Shows POLLPRI if the host has mounted anything since.
+  PipeEnds status;   ///< bwrap reports on it.
+  PipeEnds mounted;  ///< Full, until bwrap has made its mounts and reads from it.
+  std::pair<Channel, Channel> stage = Channel::open();
+  Placeholders placeholders;
+
+ private:
+  PipeEnds exec_ = open_pipe();  ///< Ends at the launcher's exec.
+  pid_t pid_ = 0;
+};
 
 }  // namespace sbx::bwrap

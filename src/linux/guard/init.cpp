@@ -1,5 +1,6 @@
 #include "linux/guard/init.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -39,6 +40,11 @@ int number_in(const std::string& text) {
 
 Init::Init(pid_t pid)
     : pid_(pid), folder_(on_host("/proc/" + std::to_string(pid))), process_(open_process(pid)) {}
+
+Fd Init::open_namespace(const std::string& kind) const {
+  return Fd(checked(open((folder_ + "/ns/" + kind).c_str(), O_RDONLY | O_CLOEXEC),
+                    "open a namespace of the sandbox"));
+}
 
 void Init::await_start() const {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(30);

@@ -23,6 +23,9 @@ class Init {
   /// Leads the guard to the sandbox's files, even in the reduced tier.
   [[nodiscard]] std::string root() const { return folder_ + "/root"; }
 
+  /// `kind` is a name in /proc/PID/ns.
+  [[nodiscard]] Fd open_namespace(const std::string& kind) const;
+
   /// PID 1 closes its descriptors, loads its filter and ties its life to the monitor's only after
   /// it has forked the stage. Returns once it has.
   void await_start() const;

@@ -312,7 +312,7 @@ ScanResult Masks::enforce_matches(const RealPath& start,
 }
 
 void make_stub(int folder, const std::string& name, const FakeStat& fake_stat) {
-  const std::string action = "make a stand-in for '" + name + "'";
+  const std::string action = "make a stub for '" + name + "'";
   int made = 0;
   if (fake_stat.kind == FileKind::kFolder) {
     made = mkdirat(folder, name.c_str(), 0);

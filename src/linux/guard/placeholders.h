@@ -33,8 +33,6 @@ class Placeholders {
 
   /// Removes each that no other run uses.
   void release();
-  /// After a fork: the child will release them.
-  void leave_to_child() { entries_.clear(); }
 
  private:
   struct Entry {

@@ -59,7 +59,6 @@ TEST_CASE_METHOD(Filtered, "seccomp refuses crypto sockets and vsock") {
 
 #ifdef __x86_64__
 TEST_CASE_METHOD(World, "seccomp holds for a 32-bit program, which otherwise runs") {
-  if (GENERATE(false, true)) write(".env", "so that the stage loads the filter");
   // No 32-bit library is needed. It prints the errno of each call, or 00.
   write("narrow.c", R"c(
 static long call(long number, long first, long second, long third) {

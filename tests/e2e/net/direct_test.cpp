@@ -176,7 +176,7 @@ TEST_CASE_METHOD(Direct, "a denied hosts file stays denied") {
   CHECK(prints("cat /etc/hosts || curl -s http://api.test/") == "hello");
 }
 
-TEST_CASE_METHOD(Direct, "where the stage cannot mount, the proxy variables still work") {
+TEST_CASE_METHOD(Direct, "in the reduced tier, the proxy variables still work") {
   CHECK(prints("curl -s http://api.test/") == "hello");
   CHECK((in_lab(unproxied("curl -s http://api.test/")).out == "hello") == guard_can_mount());
 }

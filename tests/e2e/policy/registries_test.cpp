@@ -4,7 +4,7 @@
 
 namespace {
 
-/// Each test runs with this host's overlays, and with none: an old bwrap, and no stage mounts.
+/// Each test runs with this host's overlays, and with none: an old bwrap, and the reduced tier.
 struct Registry : OwnNetwork {
   void choose_overlays() {
     if (GENERATE(true, false)) return;
@@ -12,7 +12,7 @@ struct Registry : OwnNetwork {
     write_program("../old/bwrap", "#!/bin/sh\nexec bwrap \"$@\"\n");
     sbx_run = test_program("older-kernel") + " mount_setattr -- " + sbx_run + " --bwrap " +
               path("../old/bwrap").string();
-    // Without the stage there are no direct connections, which Maven and Yarn 4 need. The "host" is
+    // In that tier there are no direct connections, which Maven and Yarn 4 need. The "host" is
     // still the test's own network.
     reach_registry = " --net host";
   }

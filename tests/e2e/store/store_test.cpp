@@ -138,7 +138,7 @@ sbx run --draft new -c 'echo started' || echo "status $?"
 sbx draft diff old)");
   const Result result = shell("unshare -Urm bash ../steps");
   SKIP_UNLESS(result.err.find("cannot hold an overlay") == std::string::npos,
-              "needs a tmpfs that the stage can keep attributes in");
+              "needs a tmpfs that an overlay can keep attributes in");
   CHECK_THAT(result.out, has("status 125") && !has("started") && has("+kept"));
   CHECK_THAT(result.err, has(message) && has("fix:"));
 }
