@@ -29,9 +29,6 @@ An agent's policy is no add-on, so it leaves out the project's trusted sbx.toml.
 To have both, write *-p sbx.toml -p claude*. A file that you name with *-p* is not
 checked against its trust record.
 
-The run is watched. On Ubuntu 24.04, and on other hosts that cannot put a rule back,
-sbx warns when one lapses. Add *--watch known* to end the run, or refuse it, instead.
-
 ## Claude Code
 
 The first run makes the state folder. Copy your settings there if you want them.
@@ -210,7 +207,7 @@ $ sbx run -p ssh -- git commit -S -m "Fix the parser"
 ## pre-commit
 
 pre-commit moves unstaged changes into its cache while hooks run. If the run is
-interrupted, they stay there, so always keep that cache. The second line puts the
+killed, they stay there, so always keep that cache. The second line puts the
 latest such changes back.
 
 ```
@@ -256,7 +253,7 @@ $ sbx run -p java --keep-overlays -- mvn --offline test
 
 Gradle takes the same flags, and *-p net-github* to download itself. It has not been
 tried. The JVM cannot use a credential, since it does not read sbx's certificate.
-Where only the proxy variables work, as on Ubuntu 24.04, Maven 3.8 cannot use an
+Where only the proxy variables work, as in the reduced tier, Maven 3.8 cannot use an
 allowlist.
 
 ## A private registry

@@ -75,8 +75,12 @@ A JSON Schema for editors is installed as share/sbx/policy.schema.json.
 	What stands in place of a denied file or folder on Linux: a mount that cannot
 	be opened.
 
+*guard*
+	On Linux, the process outside the sandbox that places the restrictions, and keeps
+	them in place.
+
 *sidecar*
-	A process of sbx's that runs beside the command, if a feature needs one.
+	Whatever of sbx's stays beside the command: the guard, or the proxy.
 
 *store*
 	Where sbx keeps things between runs: $XDG_STATE_HOME/sbx.
@@ -244,9 +248,8 @@ An entry that matches a folder covers everything in it.
 	the launch. A folder that the scan cannot list, but that the command could, is
 	restricted whole.
 
-	So is a folder of yours whose mode keeps sbx out, since the command could
-	change the mode. If that folder holds a link, the launch stops and names it.
-	Where sbx cannot see that, on macOS and under AppArmor, it warns.
+	A folder of yours whose mode keeps sbx out stops the launch, since a rule may
+	cover a link in it. Change its mode, or deny it by name.
 
 *Links*
 	A restriction on a link covers its target. If a pattern found the link, that
@@ -269,8 +272,8 @@ sbx then _holds_ it, so that the command cannot. That takes an anchored entry wi
 no wildcards or braces. A plain name in *deny_write* is also held, at the
 project's top.
 
-On Linux something must stand there during the run, so a held path starts the
-sidecar:
+On Linux something must stand there during the run, and the guard removes it
+afterwards:
 
 - A name with a dot in it is held as a file, unless the entry ends in /. Inside,
   it is listed, but seems missing when opened. On the host it is a socket, which
@@ -478,40 +481,40 @@ warning. sbx also warns if a kept value needs a variable that it has removed.
 
 On Linux a rule is a mount on a file. If the host replaces or removes the file,
 the rule goes with it. Editors do that when they save, and git does it to its
-config. The _watcher_ is a process of sbx's that puts such rules back.
+config. The guard _watches_ for that, and puts such rules back.
 
 *watch* chooses what it covers:
 
 "none"
-	Nothing. This is the default for a run with no sidecar.
+	Nothing. The guard leaves before the command starts, unless it has work at the
+	end, as for the proxy, a held path or a draft.
 
 "known"
-	Each path that was restricted, hidden or held at launch, and the folders that
-	lead to it. Also a missing path that a restriction names and that the command
-	could not make, such as ~/.aws. A file that the command makes itself stays
-	usable. This is the default for a run that has a sidecar anyway.
+	The default. Each path that was restricted, hidden or held at launch, and the
+	folders that lead to it. Also the copies that editors put beside a denied file,
+	such as .env~ and .env.swp. Also a missing path that a restriction names and that
+	the command could not make, such as ~/.aws. Any other file that the command makes
+	stays usable.
 
 "all"
 	Also every later match of a pattern, even one that the command makes.
 
-Writing "known" or "all" starts the sidecar, and makes the watch a promise. A
-host that cannot watch is refused. If a rule cannot be put back, or the watcher
-dies, the run ends with a message and status 137. Where watching is only the
-default, sbx warns once for each path instead.
+If a rule cannot be put back, or the guard dies, the run ends with status 137.
+The message names the rule.
 
 - A hooks folder, or a *deny_write* path that a rule spells out, is held once it
-  has been gone for 100 ms. A removed denied file, or one of git's, is covered
+  has been gone for 200 ms. A removed denied file, or one of git's, is covered
   when it comes back.
 - If the host moves the project itself, its rules cannot be put back.
 - A hidden or scratch folder that is replaced is closed whole, without the grants
   inside it.
 - No grant is put back. A granted file or an overlay's folder that is replaced
   has only the access of the folder around it, until the next run.
-- The watcher follows no link that the command could have made. A denied name
+- The guard follows no link that the command could have made. A denied name
   that becomes a link is masked itself. A write-protected name that becomes a
   link to something writable cannot be put back.
-- If the kernel loses an event, the watcher scans again. If it runs out of
-  watches, the message names the fs.inotify sysctl to raise.
+- If the kernel loses an event, the guard looks at every rule again. If "all" runs
+  out of watches, the message names the fs.inotify sysctl to raise.
 
 There is an instant before a rule is back: see KNOWN LIMITS in *sbx-security*(7).
 On macOS, rules go by name, so the key is accepted and needs no process.
@@ -683,7 +686,7 @@ connections to the proxy, where the same rules apply. UDP and ping reach nothing
 outside.
 
 sbx answers DNS queries itself, and no query leaves the sandbox. An allowed name
-gets a _stand-in address_ in 198.19.128.0/18, and no other kind of record. Any
+gets a _fake address_ in 198.19.128.0/18, and no other kind of record. Any
 other name fails at once. The real look-up happens when a connection is made.
 After 16,384 names, the address unused for longest is given out again.
 
@@ -844,11 +847,12 @@ units, as in "1.5h" or "1m30s".
 *forward_signals*
 	Pass TERM, HUP, INT, USR1 and USR2 on to the command when they are sent to the
 	run's PID. Otherwise they end the sandbox at once, except that on a terminal
-	INT is left to Ctrl-C. On Linux this needs ptrace.
+	INT is left to Ctrl-C. On Linux this needs ptrace. Where that cannot be had, a
+	built-in's key yields with a warning, and your own stops the launch.
 
 *die_with_parent*
 	If true, the sandbox ends with the _thread_ that started it. That is the default
-	on Linux. If false, it lives as long as its own PID and its sidecar.
+	on Linux. If false, it lives as long as its own PID and its guard.
 
 *when_sandboxed*
 	What an executable policy does if it is started inside an sbx sandbox.
@@ -908,8 +912,7 @@ braces.
 
 *sbx show* _name_ prints each one, and a copy of it gives the same sandbox,
 except behind a link to the project's own folder: see Links, under Paths. The
-texts are also in share/sbx/policies. None makes all of home writable. Only *protect-settings*, the
-*net-* add-ons and the agents need the sidecar.
+texts are also in share/sbx/policies. None makes all of home writable.
 
 ## Whole policies
 
@@ -947,8 +950,8 @@ texts are also in share/sbx/policies. None makes all of home writable. Only *pro
 
 *claude*, *codex*, *gemini*, *opencode*
 	Whole policies for Claude Code, Codex, Gemini CLI and opencode. Each is *default*,
-	*repo* and *protect-settings*, with *forward_signals*, so the run has a sidecar and
-	is watched. It allows the agent's hosts, and makes its API keys optional
+	*repo* and *protect-settings*, with *forward_signals*.
+	It allows the agent's hosts, and makes its API keys optional
 	credentials. It denies ~/.claude.json, which can hold keys.
 
 An agent's state holds hooks that it runs at its next start. So each gets a
@@ -1031,7 +1034,7 @@ The macOS backend is checked against a model. It has not been run on a Mac.
 :[ *Linux*
 :[ *macOS*
 |  Restriction patterns
-:  cover what exists at launch, unless watched
+:  cover what exists at launch, unless watch is "all"
 :  also cover later files, and ignore case
 |  Held path
 :  seems missing, or is an empty folder

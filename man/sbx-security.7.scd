@@ -19,28 +19,24 @@ Seatbelt, and has not been run on a Mac. *sbx-policy*(5) lists how it differs.
 
 # HOW A SANDBOX IS BUILT
 
-sbx works out what each path should allow, and becomes bwrap. bwrap makes new
-namespaces and mounts the grants. Then it starts sbx once more, inside. That
-inner sbx is the _stage_.
+sbx works out what each path should allow, starts the _guard_, and becomes bwrap.
+bwrap makes new namespaces and mounts the grants.
 
-The stage enters a user and a mount namespace of its own. It copies a few harmless
-devices from the host's /dev, and covers the rest. It mounts a _mask_, an
-unreadable file or folder, over each denied path. It drops its capabilities, and
-applies a seccomp filter and Landlock, the kernel's own file rules. Then it
-becomes the command.
+The guard joins those namespaces from outside, and places every restriction. It
+mounts a _mask_, an unreadable file or folder, over each denied path. It _holds_
+each missing, restricted path, by keeping its name taken. It also fills /dev and
+sets up the network. Then it _watches_: it puts a rule back when the host replaces a
+file. Last, it ends the run.
 
-bwrap's PID 1 stays in the namespace without the masks and that cover. Two things
-each keep the command from tracing it or looking through /proc/1: the user
-namespace, and Landlock.
+Inside, bwrap starts sbx once more. That inner sbx is the _stage_, and has no
+privilege. It waits for the guard, and applies the limits and Landlock, the
+kernel's own file rules. Then it becomes the command, under a seccomp filter.
 
-Without Landlock, or where the stage may not mount, bwrap places the devices and
-the masks. That is slow for hundreds of paths, and refused beyond about 2,900. bwrap
-also places the devices before Linux 5.19, under *nested*, and for *linux.devices*.
+A run with an allowlist, a forwarded port or *trace* has one more process outside,
+the _proxy_. What sbx keeps between runs is in the _store_, $XDG_STATE_HOME/sbx.
 
-Some runs have two more processes, outside the sandbox. The _sidecar_ runs the
-proxy, and removes what _holds_ a missing, restricted path. The _watcher_ puts rules
-back when the host replaces a file. What sbx keeps between runs is in the _store_,
-$XDG_STATE_HOME/sbx.
+Where the guard may not mount, bwrap places the restrictions. That is the _reduced
+tier_: see OLDER HOSTS.
 
 # GUARANTEES
 
@@ -53,14 +49,15 @@ These hold within the KNOWN LIMITS below. OLDER HOSTS and NESTING weaken some.
 	names a fallback.
 
 *A tree that moves.*
-	If files move during the launch, sbx plans again, up to 20 times. The stage
+	If files move during the launch, sbx plans again, up to 20 times. The guard
 	scans again until it finds the tree still, or four scans have lost nothing. It
 	gives up after 3 seconds and ten scans, and the command does not start. A path
 	that is swapped for a link is never followed.
 
 *Files.*
 	Mounts give each path its access. Landlock stands behind them, against host
-	FIFOs and against files reopened through /proc/self/fd.
+	FIFOs and against files reopened through /proc/self/fd. What the host mounts
+	during a run stays out, and so does an automount that nothing had triggered.
 
 *Descriptors.*
 	Only the standard streams, pipes and *keep_fds* are passed on. A restricted file
@@ -76,6 +73,10 @@ These hold within the KNOWN LIMITS below. OLDER HOSTS and NESTING weaken some.
 	signal leaves the sandbox, with one exception, which Ctrl-Z needs. If sbx is
 	a job of its own on a terminal, signals can reach the rest of that job, such as its
 	pipeline.
+
+*PID 1.*
+	bwrap's PID 1 has nothing that the command lacks. It has the same mounts, seccomp
+	filter and limits, no capability, and no descriptor of sbx's.
 
 *Network.*
 	Unless the mode is "host", the sandbox has a network of its own. No DNS query
@@ -95,8 +96,8 @@ These hold within the KNOWN LIMITS below. OLDER HOSTS and NESTING weaken some.
 	namespaces. Debuggers work. 32-bit x86 programs that use *socketcall*(2) cannot
 	make sockets, since its arguments cannot be filtered.
 
-	Under *trace* it is the sidecar that refuses a user namespace, so that it can
-	report it. If the sidecar dies, the kernel refuses.
+	Under *trace* it is the proxy's process that refuses a user namespace, so that it
+	can report it. If that process dies, the kernel refuses.
 
 *Environment.*
 	It is filtered before bwrap starts. bwrap gets none of it, and sbx puts no value
@@ -111,51 +112,48 @@ These hold within the KNOWN LIMITS below. OLDER HOSTS and NESTING weaken some.
 
 *The store.*
 	It is hidden, except for a folder in it that a grant names. No planted link or
-	wildcard leads a grant there. Whoever first makes the store masks it in every
-	live sandbox, before anything is in it. If one cannot be reached, the store is
-	not made, and the error names the process. Where a later mask would not do, a
-	run makes the store or holds its name beforehand.
+	wildcard leads a grant there. The first launch makes it, so that every sandbox has
+	it to hide.
 
 *sbx allow.*
 	No sandbox can add to an allowlist. Either of two things is enough for that: the
-	socket is in the store, and the sidecar answers only your own processes in its
+	socket is in the store, and the proxy answers only your own processes in its
 	own PID namespace, which they show by opening it.
 
-*The sidecar.*
-	It runs only for the proxy, forwarded ports, held paths, *watch*, *trace*,
-	*forward_signals*, die_with_parent = false, and a timeout that has nearly run out
-	at the launch. Before the command starts, it gives up opening files, running
-	programs and making Unix sockets. It can still examine files, remove names and
-	connect. If it dies, the command gains no access.
+*The guard.*
+	It can mount in the sandbox, so it reads no network input, only names. Once the
+	command runs, it cannot make a socket or run a program. The command cannot see it
+	or signal it. If it dies, or cannot put a rule back, the run ends.
+
+*The end of a run.*
+	When the caller's wait returns, no process is left inside, what the command sent
+	is delivered, and no path is held any more. If the PID or its process group is
+	killed, all that follows at once. A server that takes no data for 10 seconds
+	gets a reset.
+
+*The proxy.*
+	Before the command starts, it gives up opening, changing and removing files,
+	running programs and making Unix sockets. It can still examine files and connect.
+	If it dies, the command loses its network and gains nothing.
 
 	On macOS, *trace* also keeps two processes that are not confined. One is sbx
 	itself, which reads log messages with names of the command's choosing. The other
 	is a shell that runs *log*(1).
 
-*The watcher.*
-	It can mount in the sandbox, so it is kept apart from the proxy. It reads no
-	network input, only names. It cannot make a socket or run a program. The command
-	cannot see it or signal it.
-
 # KNOWN LIMITS
 
 ## While the command runs
 
-*Changes on the host, unwatched.*
-	A run under *default* is not watched. A restricted file that the host replaces or
-	removes then loses its rule. Saving .env in an editor does that, and so does git
-	config, to .git/config. A file that appears later is covered only if it lies in
-	a restricted folder. For a long run, use *--watch known*, as the agents' policies
-	do. Deny whole folders where you can.
-
-*Changes on the host, watched.*
+*Changes on the host.*
 	A rule is back an instant after the change: 0.5 ms at the median on an idle
 	machine, by the method in tests/bench/README.md. A command that spins on the name
 	can get through in that instant, and keeps a file that it has opened.
 
-	"known" does not cover new matches of a pattern, such as an editor's temporary
-	copy. The watcher does not see what another machine does on a network file
-	system. Nor does it see what the host does below an overlay or a draft.
+	A new match of a pattern is covered only with watch = "all", unless it is an
+	editor's copy of a denied file. With watch = "none", a restricted file that the host
+	replaces loses its rule. The guard does not see what another machine does on a
+	network file system. Nor does it see what the host does below an overlay or a
+	draft.
 
 	Which files git obeys is decided at launch. A submodule, work tree or hooks path
 	that the host adds is protected from the next run on.
@@ -201,8 +199,8 @@ These hold within the KNOWN LIMITS below. OLDER HOSTS and NESTING weaken some.
 	sbx protects the files that git obeys, but a command can make new ones. It can
 	plant a nested repository, whose settings git will obey. It can also
 	create .git/commondir, which sends git to another config, and which Linux cannot
-	hold. A watched run removes that file at once. Any later launch, and *sbx check*,
-	warn of it. A launch also warns of settings in a .git/config.worktree that git
+	hold. The guard removes that file at once. If one is left, any later launch and
+	*sbx check* warn of it. A launch also warns of settings in a .git/config.worktree that git
 	does not read yet, since git sparse-checkout would turn them on.
 
 	Some things that git runs cannot be protected without breaking git. One is the
@@ -218,15 +216,9 @@ These hold within the KNOWN LIMITS below. OLDER HOSTS and NESTING weaken some.
 	that the agent runs in another project's sandbox.
 
 *A crash.*
-	If the sidecar itself is killed, the socket or empty folder at a held path stays
-	until the next run that holds it. If the sidecar fails to wait for bwrap at the
-	start, the run ends with a message, but bwrap's child can stay.
-
-*Killed at the start.*
-	If the PID is killed in the instant after bwrap has forked, bwrap's child waits
-	for ever, and keeps the caller's streams open. It never starts the command.
-	Killing the process group ends it, and so does a sidecar. A caller that kills
-	runs as they start should set die_with_parent = false, which has one.
+	If the guard gets SIGKILL, the run ends with status 137, and only a run with a
+	proxy can say why. The socket or empty folder at a held path then stays until the
+	next run that holds it.
 
 ## Other ways to the same data
 
@@ -268,8 +260,7 @@ These hold within the KNOWN LIMITS below. OLDER HOSTS and NESTING weaken some.
 
 *Containers.*
 	A mount of a file that has since been replaced can take no mask, and stops the
-	launch. A new store is not masked in the live runs of another PID namespace, such
-	as a container that shares your home.
+	launch.
 
 *Temporary files on macOS.*
 	Apple's mktemp ignores TMPDIR. So every policy lets the command write to the names
@@ -278,8 +269,8 @@ These hold within the KNOWN LIMITS below. OLDER HOSTS and NESTING weaken some.
 
 # OLDER HOSTS
 
-*sbx explain* and *sbx doctor* say which of these apply. *linux.require_landlock*
-refuses the first three.
+sbx needs Linux 5.3. *sbx explain* and *sbx doctor* say which of these apply.
+*linux.require_landlock* refuses the first three.
 
 *Landlock before Linux 7.1*
 	The host's sockets are masked as /proc/net/unix lists them at launch. That misses
@@ -293,17 +284,23 @@ refuses the first three.
 
 *No Landlock, or before Linux 5.19*
 	A readable host FIFO can be written, and so can a file given on stdin. Before
-	Linux 6.2 that file can still be truncated. Only the user namespace keeps the
-	command from looking past the watcher's masks through PID 1.
+	Linux 6.2 that file can still be truncated.
 
-	Since bwrap places the masks, a folder that is renamed just before the mounts
-	stops the launch. bwrap may leave an empty file at the old name. Where the stage
-	cannot mount either, a host socket that goes at that moment does the same.
+*AppArmor's restriction (Ubuntu 24.04)*
+	It confines what bwrap starts, and the guard is not among that. But sbx makes a
+	namespace of its own for drafts and kept overlays, so those need sbx's profile: see
+	HOSTS in *sbx*(1). Without it, other overlays need bubblewrap 0.11.
 
-*AppArmor's restriction (Ubuntu 24.04), or before Linux 5.12*
-	The stage cannot mount, so bwrap places the masks here too. Also:
+*The reduced tier*
+	The guard may not mount before Linux 5.12, with a setuid bwrap, or where a seccomp
+	filter or a security module refuses it. bwrap then places the masks. That is slow
+	for hundreds of paths, and refused beyond about 2,900. Also:
 
-	- The watcher can only warn, and a written *watch* is refused.
+	- No rule can be put back, so the run ends when the host replaces a restricted
+	  file. A written *watch* of "known" or "all" is refused.
+	- What the host mounts during a run arrives inside, with the host's flags.
+	- A folder that is renamed, or a host socket that goes, just before the mounts stops
+	  the launch. bwrap may leave an empty file at the old name.
 	- There are no drafts and no kept overlays. Other overlays need bubblewrap 0.11.
 	- Only programs that use the proxy variables reach the allowlist.
 	- Ports below 1024 cannot be forwarded.
@@ -331,7 +328,7 @@ at launch becomes readable in that run. But it has a price:
   them.
 - From a namespace of its own, the command can move or delete a restricted path in
   a writable folder. That exposes it to the next run.
-- A mask that the watcher puts back does not reach a namespace that the command
+- A mask that the guard puts back does not reach a namespace that the command
   made earlier.
 - As root of its own namespace, a command can read the mask of a file that git
   tracks, as zeros. A git that runs there may commit them.

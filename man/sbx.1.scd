@@ -61,14 +61,14 @@ It has not been run on a Mac. *sbx doctor* tests it on one.
 *allowlist*
 	The hosts that a run may reach. Its connections go through sbx's _proxy_.
 
-*sidecar*
-	A process of sbx's that runs beside the command, outside the sandbox. It
-	starts only for a feature that needs one, such as the proxy or a held path.
-	Under *default*, no process of sbx's remains.
-
-*watcher*
-	A second such process, on Linux. It puts a rule back when something outside
+*guard*
+	A process of sbx's that runs beside the command on Linux, outside the sandbox. It
+	places the restrictions, and _watches_: it puts a rule back when something outside
 	replaces the file, as an editor does when it saves.
+
+*sidecar*
+	Whatever of sbx's stays beside the command: the guard, or the proxy. On macOS one
+	starts only for a feature that needs it.
 
 *overlay*
 	A folder that the command can write to, while the real one stays unchanged.
@@ -128,7 +128,7 @@ If the policy has no network, the command gets a proxy that refuses everything.
 That shows which hosts it wanted. 32-bit programs are confined, but not
 observed.
 
-On Linux each observed call waits for the sidecar. A signal can interrupt that
+On Linux each observed call waits for sbx. A signal can interrupt that
 wait if its handler lacks SA_RESTART, as in dash with background jobs. A call
 such as stat then fails with EINTR, which it never does under *run*. On OLDER HOSTS
 (see *sbx-security*(7)), a refused user namespace may not be named.
@@ -187,7 +187,7 @@ the policy blocks no secret, or that a link leads out of a restricted folder.
 ## doctor
 
 Tests this machine with real launches: the backend, user namespaces, Landlock,
-overlays, the store, drafts and the watcher. Then it tries the policy's paths,
+overlays, the store, drafts and watching. Then it tries the policy's paths,
 variables, limits and refused hosts from inside a sandbox. It prints what it
 expected beside what it saw.
 
@@ -375,7 +375,7 @@ a list may be repeated. *sbx-policy*(5) explains each key.
 	What git may change.
 
 *--watch* *none*|*known*|*all*
-	Which rules the watcher keeps in place.
+	Which rules the guard keeps in place. The default is *known*.
 
 *--keep-overlays*
 	Keep what is written to overlays, for later runs.
@@ -486,7 +486,8 @@ Such a line is split at spaces. Inside, the script is readable and
 write-protected.
 
 A wrapper on PATH may have the name of its tool. sbx passes over it to find the
-real one. It also passes over a script that hands its own name to *sbx run*.
+real one. It also passes over a script that gives its own name to *sbx run* as
+the command, if a later program has that name.
 Inside any sandbox, a wrapper from *sbx wrap* runs the real tool under that
 sandbox's rules: see *when_sandboxed* in *sbx-policy*(5).
 
@@ -590,8 +591,8 @@ launch.
 	AppArmor refuses user namespaces to programs without a profile. The .deb
 	installs one. It lets /usr/bin/sbx, and what that starts, make them, and
 	confines nothing else. Or copy bwrap-userns-restrict from the
-	apparmor-profiles package to /etc/apparmor.d, and reload AppArmor. Some
-	features are then missing: see OLDER HOSTS in *sbx-security*(7).
+	apparmor-profiles package to /etc/apparmor.d, and reload AppArmor. That one
+	is not enough for drafts and kept overlays.
 
 *Docker*
 	Start the container with *--security-opt* set to each of seccomp=unconfined,
@@ -626,8 +627,8 @@ usage.
 
 *Ctrl-C in a bash loop*
 	On Linux, bwrap reports a signal as an exit status. bash goes on with a loop
-	when a child exits with 130 instead of dying of SIGINT. With a sidecar, the
-	loop stops as usual. Without one, write *sbx run* ... *|| break*.
+	when a child exits with 130 instead of dying of SIGINT. The guard mends
+	that with ptrace. Without ptrace or a guard, write *sbx run* ... *|| break*.
 
 *Ctrl-Z in an editor or an agent*
 	Such programs stop their own process group. That works if you started sbx from
@@ -635,9 +636,8 @@ usage.
 	sbx, or with *limits.timeout* or *linux.require_landlock*.
 
 *Cleaning up after Ctrl-C*
-	On Linux the sandbox ends as soon as the command does. Its children may not
-	finish cleaning up. That matters for pre-commit, which sets unstaged changes
-	aside in its cache while hooks run. See *sbx-cookbook*(7).
+	On Linux the sandbox ends with the command. After Ctrl-C its children first get 5
+	seconds to clean up, as pre-commit must. A second Ctrl-C ends them at once.
 
 *A shell inside*
 	A shell with job control cannot hand the terminal back to a process group
@@ -657,7 +657,7 @@ usage.
 *$XDG_STATE_HOME/sbx* (~/.local/state/sbx)
 	The store, with mode 0700. It holds drafts/, overlays/, agents/ (the state of
 	coding agents), runs/ (a socket for each live run with an allowlist) and a
-	version file. The first run that needs it makes it.
+	version file. The first launch makes it.
 
 	Every sandbox sees it as hidden. Only a grant that names a folder below it
 	opens that folder. So *draft*, *clean* and *keep_overlays* fail inside a sandbox.
