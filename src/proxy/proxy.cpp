@@ -145,7 +145,8 @@ class Proxy::Server {
     sigaddset(&pipe_signal, SIGPIPE);
     pthread_sigmask(SIG_BLOCK, &pipe_signal, nullptr);
     const auto until_stopped = asio::make_work_guard(context_);
-    context_.run();
+    // Asio ignores a failure to wake this thread, so it also wakes by itself.
+    while (!context_.stopped()) context_.run_for(std::chrono::seconds(1));
   }
 
   void stop() {

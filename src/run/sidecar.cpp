@@ -72,8 +72,7 @@ ProxyThread::ProxyThread(Proxy& proxy, Warnings& warnings) : proxy_(proxy) {
 
 void ProxyThread::stop() {
   proxy_.stop();
-  // Asio ignores a failure to wake its thread, so the request is repeated.
-  while (ended_.wait_for(std::chrono::seconds(1)) != std::future_status::ready) proxy_.stop();
+  ended_.wait();
 }
 
 std::vector<std::uint16_t> forwarded_ports(const Plan& plan, const List<std::uint16_t>& entries) {

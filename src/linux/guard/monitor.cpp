@@ -82,10 +82,13 @@ void Monitor::tie_to_this_process() {
     checked(fcntl(end->get(), F_SETSIG, SIGKILL), action);
     checked(fcntl(end->get(), F_SETFL, O_ASYNC), action);
   }
-  const int writer = status_.writer.get();
-  const auto size =
-      static_cast<size_t>(checked(fcntl(writer, F_SETPIPE_SZ, 1), "hold bwrap's exit"));
-  if (!write_all(writer, std::string(size, '\n'))) throw system_error("hold bwrap's exit");
+  // If the stage has failed, bwrap's last report may be in the pipe, so the write must not wait.
+  // The monitor shares the flags of this end, and so the pipe is opened anew.
+  const char* action = "hold bwrap's exit";
+  const std::string pipe = on_host("/proc/self/fd/" + std::to_string(status_.writer.get()));
+  const Fd writer(checked(open(pipe.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC), action));
+  const auto size = static_cast<size_t>(checked(fcntl(writer.get(), F_SETPIPE_SZ, 1), action));
+  checked(write(writer.get(), std::string(size, '\n').data(), size), action);
 }
 
 void Monitor::serve() {

@@ -27,15 +27,17 @@ void for_rule_on(const RealPath& path, const std::function<void()>& work) {
   }
 }
 
-/// None if it has been removed.
+/// None if it has been removed. It may move again while this looks.
 std::optional<RealPath> path_of_folder(const Fd& handle) {
-  const std::string path =
-      read_link(on_host("/proc/self/fd/" + std::to_string(handle.get()))).best_effort();
+  const std::string link = on_host("/proc/self/fd/" + std::to_string(handle.get()));
   struct stat held{};
-  const FileStatus named = examine(on_host(path)).best_effort();
-  if (!path.starts_with('/') || fstat(handle.get(), &held) != 0 || held.st_ino != named.inode)
-    return std::nullopt;
-  return RealPath::vouched(path);
+  if (fstat(handle.get(), &held) != 0) return std::nullopt;
+  for (std::string before;;) {
+    const std::string path = read_link(link).best_effort();
+    if (!path.starts_with('/') || path == before) return std::nullopt;
+    if (examine(on_host(path)).best_effort().inode == held.st_ino) return RealPath::vouched(path);
+    before = path;
+  }
 }
 
 }  // namespace
@@ -130,7 +132,8 @@ std::vector<RealPath> Watcher::watch_below(const RealPath& top) {
     if (entry->second.was != FileKind::kMissing) with_masks.insert(parent);
   }
   for (const RealPath& folder : ancestors) events_.watch(folder);
-  if (ancestors.contains(plan_.anchors.project)) with_masks.insert(plan_.anchors.project);
+  const RealPath& project = plan_.anchors.project;
+  if (ancestors.contains(project) && is_within(project, top)) with_masks.insert(project);
   std::vector<RealPath> editor_files;
   for (const RealPath& folder : with_masks) {
     Fd handle(open(on_host(folder).c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
@@ -225,9 +228,33 @@ void Watcher::handle_change_in(const RealPath& folder) {
   for (const RealPath& path : editor_files_in(folder)) keep(path);
 }
 
-/// A mask moves with its folder, and from then on must be put back under its new path.
+/// A mask moves with its folder, and from then on must be put back under its new path. The handle
+/// goes along, since the folder may have left that path before the path is watched.
 void Watcher::follow_moves(const RealPath& top) {
-  std::vector<std::pair<RealPath, RealPath>> moves;
+  std::vector<Move> moves = take_moves(top);
+  while (!moves.empty()) {
+    Move move = std::move(moves.back());
+    moves.pop_back();
+    // Another folder may have made way for this one.
+    std::ranges::move(take_moves(move.to), std::back_inserter(moves));
+    PathMap<Entry> moved;
+    for (auto entry = entries_.upper_bound(move.from);
+         entry != entries_.end() && is_within(entry->first, move.from); ++entry) {
+      const auto& [path, old] = *entry;
+      if (path.parent() != move.from || old.kind != Entry::Kind::kRestricted) continue;
+      moved[move.to.child(name_of(path))] = {.was = old.was, .link_text = old.link_text};
+    }
+    entries_.merge(moved);
+    folders_.insert_or_assign(move.to, std::move(move.handle));
+    events_.forget(move.to);
+    review(move.to);
+    std::ranges::move(take_moves(move.to), std::back_inserter(moves));
+  }
+}
+
+/// Takes out of `folders_` those at or below `top` that are no longer there.
+std::vector<Watcher::Move> Watcher::take_moves(const RealPath& top) {
+  std::vector<Move> moves;
   for (auto folder = folders_.lower_bound(top);
        folder != folders_.end() && is_within(folder->first, top);) {
     const std::optional<RealPath> now = path_of_folder(folder->second);
@@ -238,20 +265,10 @@ void Watcher::follow_moves(const RealPath& top) {
     if (now && folder->first == plan_.anchors.project) {
       throw Error("the project has been moved", "start the command again in its new place");
     }
-    if (now) moves.emplace_back(folder->first, *now);
+    if (now) moves.push_back({folder->first, *now, std::move(folder->second)});
     folder = folders_.erase(folder);
   }
-  for (const auto& [from, to] : moves) {
-    PathMap<Entry> moved;
-    for (auto entry = entries_.upper_bound(from);
-         entry != entries_.end() && is_within(entry->first, from); ++entry) {
-      if (entry->first.parent() != from || entry->second.kind != Entry::Kind::kRestricted) continue;
-      moved[to.child(name_of(entry->first))] = {.was = entry->second.was,
-                                                .link_text = entry->second.link_text};
-    }
-    entries_.merge(moved);
-    review(to);
-  }
+  return moves;
 }
 
 void Watcher::review(const RealPath& top) {

@@ -49,6 +49,12 @@ class Watcher {
     RealPath led_to;        ///< Of a pinned link.
   };
 
+  struct Move {
+    RealPath from;
+    RealPath to;
+    Fd handle;
+  };
+
   void add_entries_of_plan();
   void add_restricted_links();
   [[nodiscard]] bool has_entries_below(const RealPath& folder) const;
@@ -62,6 +68,7 @@ class Watcher {
   void handle_change(const RealPath& path);
   void handle_change_in(const RealPath& folder);
   void follow_moves(const RealPath& top);
+  std::vector<Move> take_moves(const RealPath& top);
   void review(const RealPath& top);
   void find_matches(const RealPath& top);
 

@@ -61,6 +61,18 @@ func main() {
   }
 };
 
+constexpr const char* kShowProcesses = R"sh(
+show() {
+  printf '%s ' "$(cat /proc/$1/comm)"
+  for child in $(cat /proc/$1/task/$1/children); do show $child; done
+}
+sbx run --allow-host a.test -- sh -c 'touch up; until test -e go; do sleep 0.01; done' &
+until test -e up; do sleep 0.01; done
+show $! 2>/dev/null
+touch go
+wait
+)sh";
+
 }  // namespace
 
 TEST_CASE("the examples of the README and the manual work") {
@@ -78,6 +90,8 @@ TEST_CASE("the examples of the README and the manual work") {
     } else if (block.starts_with("packaging/") || block.starts_with("tests/")) {
       // Running these is what brought the tests here.
       CHECK(std::filesystem::exists(source_file(block.substr(0, block.find_first_of(" \n")))));
+    } else if (block.starts_with("bwrap ")) {
+      CHECK_THAT(example.must(kShowProcesses), has("bwrap sbx-guard sbx-proxy bwrap sh "));
     } else if (block.starts_with("import os")) {
       CHECK_THAT(example.must(python(block)), has("Makefile"));
     } else if (block.find(":= exec.Command") != std::string::npos) {

@@ -112,6 +112,18 @@ TEST_CASE_METHOD(WatchedRun, "a folder that is moved while events are lost is fo
   CHECK_FALSE(can("cat far/b/.env"));
 }
 
+TEST_CASE_METHOD(WatchedRun, "a folder that is moved again and again is followed to the end") {
+  NEEDS_FULL_TIER();
+  write("a0/.env", kSecret);
+  write("a0/twin", "open");
+  begin();
+  must(R"sh(python3 -c 'import os
+for i in range(2000): os.rename(f"a{i}", f"a{i + 1}")')sh");
+  CHECK(can("cat a2000/twin"));
+  must("cd a2000; " + kSave);
+  CHECK_FALSE(can("cat a2000/.env"));
+}
+
 TEST_CASE_METHOD(WatchedRun, "to follow a moved folder, the guard reads no other") {
   NEEDS_FULL_TIER();
   write("a/.env", kSecret);
