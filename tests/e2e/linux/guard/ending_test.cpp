@@ -10,8 +10,10 @@ namespace {
 /// As pre-commit does: the command exits at Ctrl-C, and its child takes a while to put files back.
 std::string script_that_cleans_up_in(const std::string& seconds) {
   return R"py(import os, signal, time
+signal.signal(signal.SIGINT, signal.SIG_DFL)
 if os.fork() == 0:
     try:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         print('READY', flush=True)
         time.sleep(100)
     except KeyboardInterrupt:
@@ -21,7 +23,6 @@ if os.fork() == 0:
          seconds + R"py()
         open('restored', 'w').close()
     os._exit(0)
-signal.signal(signal.SIGINT, signal.SIG_DFL)
 time.sleep(100))py";
 }
 
