@@ -11,6 +11,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <tuple>
 
 #include "base/process.h"
 #include "linux/guard/folder_events.h"
@@ -154,10 +155,11 @@ void Monitor::let_go(std::optional<int> status, const Fd& signals) {
       std::array<pollfd, 3> waits{{{.fd = process_.get(), .events = POLLIN},
                                    {.fd = status_.reader.get(), .events = POLLIN},
                                    {.fd = signals.get(), .events = POLLIN}}};
-      checked(poll(waits.data(), waits.size(), -1), "wait for bwrap");
+      // To give up would lose the command's status, so a call that fails is made again.
+      if (poll(waits.data(), waits.size(), -1) < 0) continue;
       if (waits[0].revents != 0) break;
       for (const pollfd& wait : {waits[1], waits[2]}) {
-        if (wait.revents != 0) checked(read(wait.fd, bytes.data(), bytes.size()), "wait for bwrap");
+        if (wait.revents != 0) std::ignore = read(wait.fd, bytes.data(), bytes.size());
       }
       serve();
     }

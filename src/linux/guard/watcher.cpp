@@ -129,21 +129,24 @@ std::vector<RealPath> Watcher::watch_below(const RealPath& top) {
     const RealPath parent = entry->first.parent();
     for (RealPath folder = parent; ancestors.insert(folder).second;) folder = folder.parent();
     if (entry->second.kind != Entry::Kind::kRestricted || !is_within(parent, top)) continue;
-    if (entry->second.was != FileKind::kMissing) with_masks.insert(parent);
+    if (entry->second.was == FileKind::kMissing || with_masks.contains(parent)) continue;
+    // An entry that has moved with its folder may be where no rule covers it.
+    if (loss_by_rules(plan_, entry->first) != Loss::kNothing) with_masks.insert(parent);
   }
   for (const RealPath& folder : ancestors) events_.watch(folder);
   const RealPath& project = plan_.anchors.project;
   if (ancestors.contains(project) && is_within(project, top)) with_masks.insert(project);
-  std::vector<RealPath> editor_files;
   for (const RealPath& folder : with_masks) {
     Fd handle(open(on_host(folder).c_str(), O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
     if (!handle && !has_moved() && errno != EACCES) {
       throw Error(system_error("watch " + quote(folder)).message,
-                  "raise `ulimit -n`, or add --watch none");
+                  "raise `ulimit -Hn`, deny whole folders, or add --watch none");
     }
     if (handle) folders_.try_emplace(folder, std::move(handle));
-    std::ranges::move(editor_files_in(folder), std::back_inserter(editor_files));
   }
+  std::vector<RealPath> editor_files;
+  for (const RealPath& folder : with_masks)
+    std::ranges::move(editor_files_in(folder), std::back_inserter(editor_files));
   return editor_files;
 }
 

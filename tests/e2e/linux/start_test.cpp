@@ -110,7 +110,16 @@ TEST_CASE_METHOD(World, "more masks than the kernel takes are refused by the nam
   SKIP_UNLESS(limit < 50'000 * kMountsEach, "fs.mount-max is above what sbx would place");
   must(python("import os\nfor i in range(" + std::to_string(limit / kMountsEach + 1) + R"py():
     os.makedirs(f'{i}/d'); os.mknod(f'{i}/d/k.pem'))py"));
+  flags = {"--watch", "none"};  // To watch so many could meet another limit first.
   CHECK_THAT(refusal(*this), has("fs.mount-max"));
   cwd = path("0");
   CHECK(allows("true"));
+}
+
+TEST_CASE_METHOD(World, "more folders than the guard can keep open are refused with the fix") {
+  must("for i in {1..150}; do mkdir $i; echo key > $i/k.pem; done");
+  const Result refused = shell("ulimit -n 100; sbx run echo ran");
+  CHECK(refused.status == 125);
+  CHECK_THAT(refused.err, has("ulimit -Hn"));
+  CHECK(must("ulimit -Sn 100; sbx run echo ran") == "ran\n");
 }

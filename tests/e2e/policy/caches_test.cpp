@@ -108,6 +108,7 @@ TEST_CASE_METHOD(World, "what a command writes into the project does not change 
   write("~/data/v3/files/a", "a");
   folder("~/.local/share/pnpm/store/v3/files");
   const std::string mounts = "sbx run --dry-run -p node -p go -- true";
+  CHECK(allows("true"));  // The first launch makes the store, which later ones mask.
   const std::string before = must(mounts);
   flags = {"-p", "node"};
   CHECK(
