@@ -16,7 +16,8 @@ struct Build : World {
   /// alone.
   void check_builds(const std::string& script, const std::string& expected) {
     CHECK_THAT(output(*this, script), has(expected));
-    CHECK(must("ls -A ~").empty());
+    CHECK(must("find ~ -mindepth 1 -path ~/.local/state/sbx -prune -o -print") ==
+          must("echo ~/.local; echo ~/.local/state"));
     must(script);
     const std::string snapshot = "find ~ -type f -exec cksum {} + | sort";
     const std::string before = must("touch ~/marker; " + snapshot);

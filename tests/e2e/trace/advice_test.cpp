@@ -134,7 +134,7 @@ TEST_CASE_METHOD(Advised, "trace names the add-on for a cache, and grants nothin
   if (tool == "go") cwd = path("app");
   CHECK_THAT(follow_advice(script), has("run it with -p " + add_on + "\n") && !has("write = "));
   CHECK_THAT(read("../more.toml"), has("extends = [\"default\", \"" + add_on + "\"]"));
-  CHECK(must("find ~ -type f").empty());
+  CHECK(must("find ~ -type f ! -path ~/.local/state/sbx/version").empty());
 }
 
 TEST_CASE_METHOD(Advised, "trace names the add-on for a registry") {
