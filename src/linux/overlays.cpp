@@ -30,6 +30,9 @@ struct OverlayLayers {
   Fd middle;  ///< Optional: the upper folder of another overlay, which this one only reads.
   Fd upper;
   Fd work;
+  /// Nothing is flushed, not even a file that is copied up, so a power cut can leave it as zeros.
+  /// But the end of the run need not wait until the store's whole file system has been flushed.
+  bool is_volatile = true;
 };
 
 Fd open_layer(const std::string& path) {
@@ -75,9 +78,9 @@ void mount_overlay(const OverlayLayers& layers) {
   if (layers.middle) lowers = through_proc(layers.middle) + ":" + lowers;
   remove_volatile_mark(layers.work);
   // With no index and no metacopy, each file in the upper folder is whole and at its own path.
-  // Unless it is volatile, its end waits until the store's whole file system has been flushed.
   mount_on(layers.path, "overlay", forbids_programs ? MS_NOEXEC : 0,
-           "userxattr,volatile,index=off,metacopy=off,lowerdir=" + lowers +
+           std::string(layers.is_volatile ? "volatile," : "") +
+               "userxattr,index=off,metacopy=off,lowerdir=" + lowers +
                ",upperdir=" + through_proc(layers.upper) + ",workdir=" + through_proc(layers.work));
   // The kernel does this in silence if it cannot write to the work folder.
   if ((flags_of_mount(open_layer(layers.path)) & ST_RDONLY) != 0) {
@@ -259,7 +262,8 @@ void mount_draft(const DraftLayers& draft) {
   mount_overlay({.path = draft.project,
                  .lower = open_layer(draft.project),
                  .upper = open_layer(draft.upper),
-                 .work = open_layer(draft.work)});
+                 .work = open_layer(draft.work),
+                 .is_volatile = false});
   give_up_private_capabilities();
   // Until now it is the host's folder, under the draft.
   if (chdir(working_folder.c_str()) != 0) {
