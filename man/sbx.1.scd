@@ -230,29 +230,41 @@ error names the process. DRAFTS has the limits.
 	*--all* of every project. The JSON is an array of {"name", "project",
 	"in_use"}.
 
-*sbx draft diff* _name_ [*--stat*] [*--json*]
-	Compares the draft with the project as it is now, even during a run.
+*sbx draft diff* _name_ [_path_...] [*--stat*] [*--json*]
+	Compares the draft with the project as it is now, even during a run. With
+	paths, it shows only what is at or below them. Paths start at the current
+	folder.
 
-	First come the changes that could run outside the sandbox: git's own files,
-	nested repositories, sbx.toml, the settings of editors, agents and hooks, new
-	executables, and links that leave the project. That list is an aid, and is not
-	complete. A Makefile runs outside too.
+	First come the changes that could run outside the sandbox: git's config and
+	hooks, nested repositories, sbx.toml, the settings of editors, agents and hooks,
+	new executables, and links that leave the project. That list is an aid, and is
+	not complete. A Makefile runs outside too. Then come the other files, those
+	that git ignores on the host, and git's refs with their new commits. A file
+	that the host has changed too is marked as merged, or as a conflict.
 
-	A new or deleted folder of over 20 files takes one line, as does .git/objects.
-	Then comes a unified diff of the text files of up to 1 MiB, from the system's
-	*diff*(1). Control characters are shown as \\xNN. *--stat* leaves the diff out.
+	An ignored folder takes one line, as does a new or deleted one of over 20 files.
+	Name it as a path to see inside. Last comes a unified diff of the text files of
+	up to 1 MiB, from the system's *diff*(1). It leaves out ignored files, unless
+	they could run outside. Control characters are shown as \\xNN. *--stat* leaves
+	the diff out.
 
-	The JSON is an array of {"path", "change", "runs_outside"}, for every file,
-	link and empty folder. A change is "added", "modified" or "deleted".
+	The JSON is an array of {"path", "change", "runs_outside", "conflict",
+	"ignored"}, for every file, link, empty folder and ref. A change is "added",
+	"modified" or "deleted".
 
 *sbx draft apply* _name_ [_path_...] [*--force*|*--skip-conflicts*]
-	Writes the changes to the project, or only those at the given paths. Paths
-	start at the current folder. Once everything is applied, the draft is removed.
+	Writes the changes to the project, or only those at the given paths. Once
+	everything is applied, the draft is removed.
 
-	If the host has also changed a path since the draft's first run, that is a
-	conflict. sbx lists the conflicts, changes nothing, and exits with 1. *--force*
-	takes the draft's version. *--skip-conflicts* keeps the host's, applies the rest,
-	and leaves the conflicts in the draft. DRAFTS says what happens to git's files.
+	If both sides have changed a text file, *apply* merges the changes. For that,
+	git's index must have had the file as it was at the draft's first run. Any other
+	path that both have changed is a conflict, and so is a switch of branch on the
+	host. sbx lists the conflicts, changes nothing, and exits with 1.
+
+	*--force* takes the draft's version. It names each of the host's files that it
+	overwrites, and keeps a copy in the store. *--skip-conflicts* keeps the host's,
+	applies the rest, and leaves the conflicts in the draft. Neither loses a commit:
+	see DRAFTS.
 
 	A path is written only if the policy of one of the draft's runs could write it
 	now. So a .env that the command made stays in the draft, even with *--force*.
@@ -496,7 +508,9 @@ in home or above it runs with a warning, and that folder stays read-only.
 
 # DRAFTS
 
-Nothing is copied when a draft starts. Changes on the host show through wherever
+At its first run, a draft notes the state of each file in the project. It gets its
+own HEAD, refs and index in each repository there, submodules and nested ones too.
+Nothing else is copied. Changes to other files on the host show through wherever
 the draft has not written, though a live run may not see them.
 
 Write grants outside the project stay real, and *diff* lists them. Two become
@@ -516,40 +530,53 @@ A draft differs from a real folder in these ways:
 - A file cannot be changed if its owner is not you, or its group is not your
   primary one.
 - Hard links become separate files.
-- fsync does nothing, so a power failure can lose the latest writes.
+- A run ends by flushing the file system that holds the store.
 - It is a file system of its own. In a subfolder of a work tree, sbx sets
   GIT_DISCOVERY_ACROSS_FILESYSTEM so that git still finds the repository.
 - A change of times alone does not count as a change. But the draft then has its
   own copy, which conflicts with a later edit on the host.
 
-*apply* keeps modes, modification times and holes. It follows no link. It drops
+*apply* keeps modes, modification times and holes. A file keeps the host's ACL, and
+a new one gets its folder's default ACL. *apply* follows no link. It drops other
 extended attributes, devices, FIFOs, sockets, and the setuid, setgid and sticky
-bits.
+bits. A path that is too long for the system stays in the draft, and the status is
+then 1.
 
 It first copies all contents to .sbx-apply-_name_ in the project, so a full disk
 changes nothing. Then it renames each file into place. If it is killed, run it
 again.
 
-git's files only make sense together, so *apply* treats them with more care:
+## git in a draft
 
-- If both sides have committed to a branch, the conflict gives the git merge that
-  keeps both. *--force* names the commit that the host's branch had.
-- git's index goes with the commit that is checked out. If *apply* changes that
-  commit, it applies the index too. If not, and both sides have changed the index,
-  the host's stays, and what the draft staged is unstaged.
-- If one of git's files conflicts, *--skip-conflicts* applies none of them.
-- New objects go with any path in .git. Objects that git gc removed in the draft
-  stay on the host, unless all of git's files are applied with no conflict.
+*apply* adds the draft's objects to a repository and removes none. It has git move
+each ref from the value that the draft started with. The path .git stands for all
+of a repository's refs and its index, which are applied together.
 
-*apply* finds conflicts by each path's ctime, and by folders that the host replaced
-and files that it deleted. That can be wrong in three cases:
+- If the host has moved a branch too, or has switched to it, the branch stays. The
+  draft's becomes sbx/_name_, and any further one sbx/_name_-_branch_.
+- If the draft has switched branch, the host follows, unless it has committed or
+  switched too.
+- If the host does not end up on the draft's commit, *apply* prints the git merge
+  that brings the committed files, and does not write them. One that the draft has
+  edited again stays in the draft: merge, and then apply once more.
+- Otherwise what the draft has staged is staged, unless the host has staged another
+  version.
+- A commit that a deleted or rewritten ref would leave unreachable is kept as
+  refs/sbx/_id_. So is the draft's value of a tag that both sides have moved.
+- The draft's stashes go on top of the host's. Its reflogs are dropped, and so are
+  its HEAD and index in a linked work tree that the host has.
+- *apply* never removes a repository.
 
-- The host deletes a file that the draft replaced by a rename, as sed -i does. The
-  file comes back.
-- The host moves an older folder into a folder's place, and then adds a name to
-  it. An old file in it is replaced by the draft's.
-- The draft renames and edits a file, and the host changes only its folder. The
-  file is reported as a conflict.
+The refs stay in the draft, and the status is 1, if git finds the draft's objects
+damaged, or if the draft is in the middle of a merge or a rebase.
+
+*diff* and *apply* run the first git on PATH that the draft's runs could not write.
+It never reads the draft's config, hooks, attributes or alternates, and runs no
+hook or filter of yours either.
+
+A draft keeps hard links to the objects that it started with, so git gc on the host
+frees their room only once the draft is gone. If the store is on another file
+system there are no links, and git gc can prune a commit that only the draft needs.
 
 # NETWORK LOG
 
@@ -655,8 +682,9 @@ usage.
 	Named policies for every user.
 
 *$XDG_STATE_HOME/sbx* (~/.local/state/sbx)
-	The store, with mode 0700. It holds drafts/, overlays/, agents/ (the state of
-	coding agents), runs/ (a socket for each live run with an allowlist) and a
+	The store, with mode 0700. It holds drafts/, overlays/, overwritten/ (the copies
+	that *draft apply --force* makes, which are yours to remove), agents/ (the state
+	of coding agents), runs/ (a socket for each live run with an allowlist) and a
 	version file. The first launch makes it.
 
 	Every sandbox sees it as hidden. Only a grant that names a folder below it

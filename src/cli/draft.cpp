@@ -73,8 +73,8 @@ class DraftRules {
   std::vector<std::unique_ptr<const Plan>> plans_;
 };
 
-/// The paths to apply, relative to the project; empty for all. They are normalised as text, without
-/// the disk, since the draft's links and folders differ from the host's.
+/// The paths to show or apply, relative to the project; empty for all. They are normalised as text,
+/// without the disk, since the draft's links and folders differ from the host's.
 std::vector<std::string> paths_in_project(const Draft& draft, const Arguments& arguments) {
   const std::string here = current_folder();
   const std::string& start = is_within(here, draft.project()) ? here : draft.project();
@@ -122,19 +122,6 @@ void list_unapplied(const std::string& title, const std::vector<UnappliedChange>
   write_all(STDERR_FILENO, text);
 }
 
-void warn_of_git(const ApplyOutcome& outcome) {
-  std::vector<Error> warnings;
-  if (outcome.kept_hosts_index) {
-    warnings.emplace_back("git's index has changed on both sides, and the host's was kept",
-                          "if the draft had staged something, stage it again");
-  }
-  for (const auto& [path, tip] : outcome.overwritten_branches) {
-    warnings.emplace_back("the draft's " + quote(path) + " has replaced the host's, " + tip,
-                          "to keep the host's commits: git branch before-draft " + tip);
-  }
-  report(warnings, "warning");
-}
-
 /// `sbx draft apply NAME [PATH…]`, for a draft that is locked and read.
 int apply_command(const Draft& draft, const Arguments& arguments) {
   DraftRules rules(draft, arguments);
@@ -142,7 +129,8 @@ int apply_command(const Draft& draft, const Arguments& arguments) {
       .paths = paths_in_project(draft, arguments),
       .on_conflict = conflict_mode(arguments),
       .restriction = [&](const std::string& path) { return rules.restriction(path); },
-      .progress = [](size_t /*done*/, size_t /*total*/) {}};
+      .progress = [](size_t /*done*/, size_t /*total*/) {},
+      .warn = [](const Error& warning) { report({warning}, "warning"); }};
   if (isatty(STDERR_FILENO) == 1) request.progress = show_progress;
   const ApplyOutcome outcome = apply_draft(draft, request);
 
@@ -152,11 +140,17 @@ int apply_command(const Draft& draft, const Arguments& arguments) {
                     " that the draft also changed, so nothing was applied",
                 "apply the rest with --skip-conflicts, or take the draft's version with --force");
   }
-  print("Applied " + counted(count_changes(draft, outcome.applied), "change") +
+  print("Applied " +
+        counted(count_changes(draft, outcome.applied) + outcome.history_changes, "change") +
         (outcome.draft_remains ? ". The rest stays in the draft.\n" : ". The draft is done.\n"));
-  warn_of_git(outcome);
+  report(outcome.notes, "warning");
   if (!outcome.skipped.empty()) list_unapplied("Skipped:", outcome.skipped);
-  if (outcome.restricted.empty()) return 0;
+  if (!outcome.impossible.empty()) list_unapplied("Not applied:", outcome.impossible);
+  if (outcome.restricted.empty()) {
+    if (outcome.impossible.empty()) return 0;
+    throw Error(counted(outcome.impossible.size(), "change") + " could not be applied",
+                "mend that and apply again, or run `sbx draft discard " + draft.name() + "`");
+  }
   list_unapplied("Restricted:", outcome.restricted);
   throw Error("the policy restricts " + counted(outcome.restricted.size(), "path") +
                   " that the draft has changed",
@@ -166,7 +160,7 @@ int apply_command(const Draft& draft, const Arguments& arguments) {
 }
 
 constexpr const char* kDraftUsage =
-    "list [--all] [--json] | diff NAME [--stat] [--json] | apply NAME [PATH...] "
+    "list [--all] [--json] | diff NAME [PATH...] [--stat] [--json] | apply NAME [PATH...] "
     "[--force | --skip-conflicts] | discard NAME";
 
 std::vector<Draft> drafts_in_reach(const Arguments& arguments) {
@@ -225,14 +219,13 @@ int diff_draft(const Arguments& arguments) {
   Draft draft = named_draft(arguments);
   draft.read();
   bypass_own_file_modes();
-  const std::vector<DraftChange> changes = changes_between(draft.project(), draft.upper_folder());
+  const DiffRequest request{.paths = paths_in_project(draft, arguments),
+                            .shows_text = !arguments.has("stat")};
   if (arguments.has("json")) {
-    print(json_line(draft_changes_json(draft, changes)));
-    return 0;
+    print(json_line(draft_changes_json(draft, request)));
+  } else {
+    print_draft_diff(draft, request, Style(STDOUT_FILENO));
   }
-  const Style style(STDOUT_FILENO);
-  print(draft_summary(draft, changes, style));
-  if (!arguments.has("stat")) print_draft_diff(draft, changes, style);
   return 0;
 }
 
@@ -241,7 +234,8 @@ int apply_named_draft(const Arguments& arguments) {
   Store::open(current_environment());  // A read-only store must stop it before the project changes.
   draft.lock();
   draft.read();
-  bypass_own_file_modes();
+  // A user namespace has no names for the other users whom an ACL lists.
+  if (!touches_acl(draft)) bypass_own_file_modes();
   return apply_command(draft, arguments);
 }
 
@@ -271,7 +265,7 @@ std::vector<DraftVerb> draft_verbs() {
            .flags = {"project", "all", "json"},
            .run = list_drafts},
           {.name = "diff",
-           .operands = DraftVerb::Operands::kName,
+           .operands = DraftVerb::Operands::kNameAndPaths,
            .flags = {"project", "stat", "json"},
            .run = diff_draft},
           {.name = "apply",
@@ -315,7 +309,7 @@ Subcommand draft_command() {
       {.name = "all", .help = "list: the drafts of every project"},
       {.name = "stat", .help = "diff: only the list of changes"},
       {.name = "json", .help = "list, diff: print JSON"},
-      {.name = "force", .help = "apply: overwrite what the host has changed too"},
+      {.name = "force", .help = "apply: overwrite what the host has changed too, and keep a copy"},
       {.name = "skip-conflicts",
        .help = "apply: leave in the draft what the host has changed too"}};
   for (const Flag& flag : file_rule_flags()) flags.push_back(flag);

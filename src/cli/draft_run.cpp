@@ -30,6 +30,18 @@ std::string why_no_draft(const Backend& backend, const PlanRequest& request) {
   return why_no_overlay_on(project, disk.status(project), support);
 }
 
+/// The missing paths that the run will hold, and their missing folders, relative to the project.
+std::set<std::string> placeholder_paths(const Plan& plan, const std::string& project) {
+  std::set<std::string> paths;
+  for (const auto& [held, hold] : plan.held) {
+    for (std::string path = held; is_within(path, project) && examine(path).is_absent();
+         path = parent_of(path)) {
+      paths.insert(path.substr(project.size() + 1));
+    }
+  }
+  return paths;
+}
+
 }  // namespace
 
 void prepare_draft(const std::string& name, Backend& backend, PlanRequest& request) {
@@ -54,7 +66,8 @@ void begin_draft_run(const Arguments& arguments, const Resolution& resolution) {
   std::optional<DraftRun> run;
   if (can_be_read_again) run = file_rules_of(arguments);
   Draft& draft = entered_draft().value();
-  draft.note_run(run, writes_outside_draft(*resolution.plan));
+  draft.note_run(run, writes_outside_draft(*resolution.plan),
+                 placeholder_paths(*resolution.plan, draft.project()));
   resolution.backend->keep_lock(draft.copy_of_lock());
 }
 

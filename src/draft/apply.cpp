@@ -1,100 +1,48 @@
 #include "draft/apply.h"
 
-#include <unistd.h>
-
 #include <algorithm>
-#include <array>
-#include <cstdio>
-#include <functional>
-#include <optional>
+#include <ranges>
 #include <set>
-#include <string>
-#include <tuple>
-#include <vector>
 
-#include "base/files.h"
 #include "base/text.h"
-#include "draft/changes.h"
-#include "draft/conflicts.h"
-#include "draft/draft.h"
-#include "draft/git.h"
+#include "draft/assessment.h"
 #include "paths/path.h"
-#include "store/files.h"
 
 namespace sbx {
 namespace {
 
+/// Why a change is not to be made, if it is not.
+using Reason = std::optional<std::string>;
+
 /// Which of a draft's changes one `apply` makes. It writes nothing.
 class DraftSelection {
  public:
-  /// Why a path is not to be written, if it is not.
-  using ReasonToExclude = std::function<std::optional<std::string>(const std::string& path)>;
+  using ReasonToExclude = std::function<Reason(const DraftChange&)>;
 
   /// The changes at or below `paths`, or all if there are none. With them come the new folders that
-  /// lead to them, and the new objects that git's files among them may name. The first two
-  /// arguments must outlive it.
-  DraftSelection(const std::vector<DraftChange>& changes, const Conflicts& conflicts,
-                 const std::vector<std::string>& paths);
+  /// lead to them. `changes` must outlive it.
+  DraftSelection(const std::vector<DraftChange>& changes, const std::vector<std::string>& paths)
+      : changes_(changes) {
+    for (const DraftChange& change : changes) {
+      const auto selects_it = [&](const std::string& path) {
+        return is_within(change.path, path) ||
+               (change.makes_folder() && is_within(path, change.path));
+      };
+      if (paths.empty() || std::ranges::any_of(paths, selects_it)) selected_.insert(change.path);
+    }
+  }
 
-  [[nodiscard]] const std::set<std::string>& paths() const { return selected_; }
+  [[nodiscard]] size_t size() const { return selected_.size(); }
   [[nodiscard]] bool contains(const std::string& path) const { return selected_.contains(path); }
 
-  /// git's index must match the commit that is checked out. If `apply` changes that commit, the
-  /// draft's index is applied too. If it does not, and both sides have changed the index, as even
-  /// `git status` does, the host's is kept: an older one would undo the host's later commits.
-  /// Returns true in that last case.
-  bool choose_index(const Draft& draft);
-
+  void drop(const std::string& path) { selected_.erase(path); }
   /// Drops each change for which there is a reason, and those that cannot be made without it.
   std::vector<UnappliedChange> exclude(const ReasonToExclude& reason_to_exclude);
 
-  /// Drops the conflicts. One among git's files keeps all of those back.
-  std::vector<UnappliedChange> skip_conflicts();
-
-  /// A `git gc` in the draft removes objects that the draft's refs do not need, but the host's refs
-  /// may. So objects are deleted only if all of the draft's git state is applied, with no conflict.
-  void keep_needed_objects();
-
  private:
-  void add_below(const std::string& path);
-
   const std::vector<DraftChange>& changes_;
-  const Conflicts& conflicts_;
   std::set<std::string> selected_;
 };
-
-DraftSelection::DraftSelection(const std::vector<DraftChange>& changes, const Conflicts& conflicts,
-                               const std::vector<std::string>& paths)
-    : changes_(changes), conflicts_(conflicts) {
-  for (const std::string& path : paths) add_below(path);
-  const bool needs_objects = std::ranges::any_of(paths, is_git_state);
-  for (const DraftChange& change : changes) {
-    const bool is_new_object = is_git_object(change.path) && !change.host.exists();
-    if (paths.empty() || (needs_objects && is_new_object)) selected_.insert(change.path);
-  }
-}
-
-void DraftSelection::add_below(const std::string& path) {
-  bool matched = false;
-  for (const DraftChange& change : changes_) {
-    const bool is_below = is_within(change.path, path);
-    const bool leads_there = change.makes_folder() && is_within(path, change.path);
-    matched = matched || is_below;
-    if (is_below || leads_there) selected_.insert(change.path);
-  }
-  if (!matched) {
-    throw Error("the draft has no change at " + quote(path), "`sbx draft diff` lists its changes");
-  }
-}
-
-bool DraftSelection::choose_index(const Draft& draft) {
-  if (std::ranges::count(changes_, kGitIndex, &DraftChange::path) == 0) return false;
-  const std::string before = RefsWithChanges(draft, {}).commit_at(kGitHead);
-  const std::string after = RefsWithChanges(draft, selected_).commit_at(kGitHead);
-  if (before != after) selected_.insert(kGitIndex);
-  const bool keeps_commit = before == after && !before.empty();
-  return keeps_commit && conflicts_.contains(kGitIndex) && selected_.erase(kGitIndex) > 0;
-}
 
 std::vector<UnappliedChange> DraftSelection::exclude(const ReasonToExclude& reason_to_exclude) {
   std::vector<UnappliedChange> left;
@@ -104,343 +52,282 @@ std::vector<UnappliedChange> DraftSelection::exclude(const ReasonToExclude& reas
     if (!contains(change.path)) continue;
     const bool has_no_folder = unmade_folder && is_within(change.path, unmade_folder->path);
     const std::optional<std::string> reason =
-        has_no_folder ? unmade_folder->reason : reason_to_exclude(change.path);
+        has_no_folder ? unmade_folder->reason : reason_to_exclude(change);
     if (!reason) continue;
     selected_.erase(change.path);
     const UnappliedChange excluded{.path = change.path, .reason = *reason};
     if (!has_no_folder && change.makes_folder()) unmade_folder = excluded;
     // A new, empty folder is not worth reporting. sbx itself makes some, such as .git/hooks.
-    if (change.host.exists() || !change.draft.is_folder()) left.push_back(excluded);
-    for (std::string& folder : change.folders_above()) not_emptied.insert(std::move(folder));
+    const bool is_new_folder = !change.host.exists() && change.draft.is_folder();
+    if (!is_new_folder || change.is_too_long) left.push_back(excluded);
+    for (std::string& folder : folders_above(change.path)) not_emptied.insert(std::move(folder));
   }
   for (const DraftChange& change : changes_) {
-    if (change.removes_folder() && not_emptied.contains(change.path)) selected_.erase(change.path);
+    if (!change.removes_folder() || !not_emptied.contains(change.path)) continue;
+    if (selected_.erase(change.path) == 0 || !change.draft.exists()) continue;
+    left.push_back({.path = change.path, .reason = "a folder that stays is in its way"});
   }
   return left;
 }
 
-std::vector<UnappliedChange> DraftSelection::skip_conflicts() {
-  const bool git_conflicts = std::ranges::any_of(conflicts_, [&](const auto& conflict) {
-    return is_git_state(conflict.first) && contains(conflict.first);
-  });
-  std::erase_if(selected_, [&](const std::string& path) {
-    const bool is_gits = is_git_state(path) || path == ".git";
-    return git_conflicts && is_gits && !conflicts_.contains(path);
-  });
-  return exclude([&](const std::string& path) -> std::optional<std::string> {
-    if (!conflicts_.contains(path)) return std::nullopt;
-    return conflicts_.at(path);
-  });
-}
-
-void DraftSelection::keep_needed_objects() {
-  const auto sides_differ = [&](const DraftChange& change) {
-    return is_git_state(change.path) &&
-           (conflicts_.contains(change.path) || !contains(change.path));
-  };
-  const auto removes_repository = [&](const DraftChange& change) {
-    return change.path == ".git" && change.removes_folder() && contains(change.path);
-  };
-  if (std::ranges::none_of(changes_, sides_differ)) return;
-  if (std::ranges::any_of(changes_, removes_repository)) return;
-  for (const DraftChange& change : changes_) {
-    if (is_git_object(change.path) && !change.draft.exists()) selected_.erase(change.path);
-  }
-}
-
-/// For more changes than this, one flush of the whole file system is faster than one for each.
-constexpr size_t kMostSingleFlushes = 100;
-
-bool has_contents(const FileState& state) {
-  return state.kind == FileKind::kFile || state.kind == FileKind::kLink;
-}
-
-/// Holes stay holes, so a file that takes no room in the draft takes none in the project.
-bool copy_bytes(const Fd& from, const Fd& to, off_t size) {
-  std::array<char, 1 << 16> buffer;
-  off_t offset = 0;
-  while (true) {
-    offset = lseek(from.get(), offset, SEEK_DATA);
-    if (offset < 0) return errno == ENXIO && ftruncate(to.get(), size) == 0;
-    const ssize_t count = pread(from.get(), buffer.data(), buffer.size(), offset);
-    if (count <= 0 || lseek(to.get(), offset, SEEK_SET) < 0) return false;
-    if (!write_all(to.get(), {buffer.data(), static_cast<size_t>(count)})) return false;
-    offset += count;
-  }
-}
-
-std::array<timespec, 2> times_of(const FileState& state) {
-  constexpr std::int64_t kSecond = 1'000'000'000;
-  const std::int64_t modified = std::max<std::int64_t>(state.modified, 0);
-  return {timespec{.tv_sec = 0, .tv_nsec = UTIME_NOW},
-          timespec{.tv_sec = modified / kSecond, .tv_nsec = modified % kSecond}};
-}
-
-class ProjectWriter {
+class Application {
  public:
-  ProjectWriter(const Draft& draft, const std::vector<DraftChange>& changes,
-                const ApplyProgress& progress)
-      : draft_(draft), changes_(changes), progress_(progress) {}
+  Application(const Draft& draft, const ApplyRequest& request)
+      : draft_(draft),
+        request_(request),
+        found_(draft),
+        selection_(found_.changes, request.paths) {}
 
-  void run() {
-    make_staging_folder();
-    for (size_t i = 0; i < changes_.size(); ++i) {
-      if (has_contents(changes_[i].draft)) stage(i);
-      progress_(i + 1, changes_.size());
+  ApplyOutcome run() {
+    check_paths();
+    bool is_all = selection_.size() == found_.changes.size();
+    for (DraftRepository& repository : found_.repositories) {
+      is_all = select(repository) && is_all;
     }
-    if (!flushes_singly()) flush_file_system();
+    find_branch_switches();
+    leave_to_merge();
+    exclude_what_stays();
+    for (const auto& [path, reason] : found_.conflicts) {
+      if (selection_.contains(path)) conflict(path, reason);
+    }
+    if (!outcome_.conflicts.empty()) return outcome_;
 
-    // What is in the way goes first, and the deepest of that before its folder.
-    for (size_t i = changes_.size(); i-- > 0;) clear(changes_[i]);
-    for (size_t i = 0; i < changes_.size(); ++i) install(i);
-    // A folder gets its mode last, since that mode may let nothing be put in it.
-    for (size_t i = changes_.size(); i-- > 0;) finish_folder(changes_[i]);
-    flush_folders();
+    write();
+    outcome_.draft_remains = !is_all || !outcome_.restricted.empty() || !outcome_.skipped.empty() ||
+                             !outcome_.impossible.empty();
+    if (outcome_.draft_remains) {
+      note_applied();
+    } else {
+      draft_.remove();
+    }
+    return outcome_;
   }
 
  private:
-  [[nodiscard]] bool flushes_singly() const { return changes_.size() <= kMostSingleFlushes; }
-
-  [[nodiscard]] std::string host_path(const DraftChange& change) const {
-    return join_path(draft_.project(), change.path);
+  /// A repository's refs and index go together. Any path among them stands for all.
+  static bool is_selected_by(const std::string& path, const DraftRepository& repository) {
+    const std::string top = repository.work_tree().value_or("");
+    if (is_within(repository.path(), path) || (!top.empty() && is_within(top, path))) return true;
+    if (!is_within(path, repository.path())) return false;
+    const std::string relative = path.substr(repository.path().size() + 1);
+    return is_git_state(relative) || is_within(relative, "objects");
   }
 
-  static Error failure(const DraftChange& change) {
-    return write_failure("apply " + quote(change.path));
-  }
-
-  void make_staging_folder() {
-    const std::string path = draft_.staging_folder();
-    remove_tree(path);
-    if (mkdirat(open_folder(draft_.project()).get(), name_of(path).c_str(), 0700) != 0) {
-      throw write_failure("write to " + quote(draft_.project()));
-    }
-    staging_ = open_folder(path);
-  }
-
-  void stage(size_t index) const {
-    const DraftChange& change = changes_[index];
-    const std::string name = std::to_string(index);
-    if (change.draft.kind == FileKind::kLink) {
-      const char* text = change.draft.link_text.c_str();
-      if (symlinkat(text, staging_.get(), name.c_str()) != 0) throw failure(change);
-      return;
-    }
-    const Fd from = open_regular(join_path(draft_.upper_folder(), change.path));
-    const Fd to(
-        openat(staging_.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-    const bool is_whole = to && copy_bytes(from, to, change.draft.size) &&
-                          fchmod(to.get(), change.draft.mode) == 0 &&
-                          futimens(to.get(), times_of(change.draft).data()) == 0;
-    if (!is_whole || (flushes_singly() && fsync(to.get()) != 0)) throw failure(change);
-  }
-
-  /// Copying may have taken long, and the host may have gone on working.
-  static void require_unchanged(const Fd& parent, const std::string& path,
-                                const FileState& expected) {
-    const FileState found = state_in(parent, name_of(path), parent_of(path));
-    if (state_stamp(found) == state_stamp(expected)) return;
-    throw Error(quote(path) + " changed while the draft was being applied", "apply it again");
-  }
-
-  /// A rename replaces a file or a link in one step. Anything else has to be removed.
-  static bool must_be_cleared(const DraftChange& change) {
-    if (!change.host.exists()) return false;
-    return !change.draft.exists() || change.host.is_folder() != change.draft.is_folder();
-  }
-
-  void clear(const DraftChange& change) {
-    if (!must_be_cleared(change)) return;
-    const std::string path = host_path(change);
-    const Fd parent = open_folder(parent_of(path));
-    require_unchanged(parent, path, change.host);
-    const int flags = change.host.is_folder() ? AT_REMOVEDIR : 0;
-    if (unlinkat(parent.get(), name_of(path).c_str(), flags) != 0) throw failure(change);
-    changed_folders_.erase(path);
-    changed_folders_.insert(parent_of(path));
-  }
-
-  void install(size_t index) {
-    const DraftChange& change = changes_[index];
-    if (!change.draft.exists() || (change.draft.is_folder() && change.host.is_folder())) return;
-    const std::string path = host_path(change);
-    const std::string name = name_of(path);
-    const Fd parent = open_folder(parent_of(path));
-    require_unchanged(parent, path, must_be_cleared(change) ? FileState{} : change.host);
-    const std::string staged = std::to_string(index);
-    const int result = change.draft.is_folder()
-                           ? mkdirat(parent.get(), name.c_str(), change.draft.mode | 0700)
-                           : renameat(staging_.get(), staged.c_str(), parent.get(), name.c_str());
-    if (result != 0) throw failure(change);
-    changed_folders_.insert(parent_of(path));
-  }
-
-  void finish_folder(const DraftChange& change) const {
-    if (!change.draft.is_folder()) return;
-    const Fd folder = open_folder(host_path(change));
-    struct stat status{};
-    if (fstat(folder.get(), &status) != 0) throw failure(change);
-    if ((status.st_mode & 0777) == change.draft.mode) return;
-    // The special bits that the host gave the folder stay.
-    const mode_t mode = (status.st_mode & 07000) | change.draft.mode;
-    if (fchmod(folder.get(), mode) != 0) throw failure(change);
-    // With a new ctime alone, a later `apply` would take it for a folder that the host has
-    // replaced.
-    futimens(folder.get(), nullptr);
-  }
-
-  void flush_folders() const {
-    if (!flushes_singly()) return flush_file_system();
-    for (const std::string& path : changed_folders_) {
-      if (fsync(open_folder(path).get()) != 0) throw write_failure("flush " + quote(path));
+  void check_paths() const {
+    for (const std::string& path : request_.paths) {
+      const auto is_below = [&](const DraftChange& change) { return is_within(change.path, path); };
+      const auto is_named = [&](const DraftRepository& repository) {
+        return repository.has_work() && is_selected_by(path, repository);
+      };
+      if (std::ranges::any_of(found_.changes, is_below)) continue;
+      if (std::ranges::any_of(found_.repositories, is_named)) continue;
+      throw Error("the draft has no change at " + quote(path),
+                  "`sbx draft diff` lists its changes");
     }
   }
 
-  void flush_file_system() const {
-#ifdef __APPLE__
-    sync();
-#else
-    if (syncfs(staging_.get()) != 0) throw write_failure("flush " + quote(draft_.project()));
-#endif
+  void conflict(const std::string& path, const std::string& reason) {
+    if (request_.on_conflict == OnConflict::kApplyNothing) {
+      outcome_.conflicts.push_back({.path = path, .reason = reason});
+    }
+  }
+
+  /// Returns false if the repository has work that was not asked for.
+  bool select(DraftRepository& repository) {
+    const auto selects = [&](const std::string& path) { return is_selected_by(path, repository); };
+    if (!request_.paths.empty() && std::ranges::none_of(request_.paths, selects)) {
+      return !repository.has_work();
+    }
+    if (repository.has_work()) {
+      if (const auto restriction = request_.restriction(join_path(repository.path(), "refs"))) {
+        outcome_.restricted.push_back({.path = repository.path(), .reason = restriction->rule});
+        return true;
+      }
+      repository.prepare();
+    }
+    if (repository.obstacle().empty()) {
+      repositories_.insert(&repository);
+      return true;
+    }
+    outcome_.impossible.push_back({.path = repository.path(), .reason = repository.obstacle()});
+    return true;
+  }
+
+  /// The draft's files were written for another branch, so the user decides whether they belong.
+  void find_branch_switches() {
+    for (const DraftRepository& repository : found_.repositories) {
+      const std::string sentence = repository.branch_switch();
+      if (sentence.empty()) continue;
+      const auto lands_there = [&](const DraftChange& change) {
+        return selection_.contains(change.path) && found_.repository_of(change.path) == &repository;
+      };
+      const bool has_work = repositories_.contains(&repository) && repository.has_work();
+      if (!has_work && std::ranges::none_of(found_.changes, lands_there)) continue;
+      const std::string head = join_path(repository.path(), "HEAD");
+      conflict(head, sentence);
+      if (request_.on_conflict != OnConflict::kApplyNothing)
+        request_.warn(Error(head + ": " + sentence));
+    }
+  }
+
+  /// Drops the files that `git merge` is to bring, and the new folders that hold nothing else.
+  void leave_to_merge() {
+    const auto merging = [&](const std::string& path) -> const DraftRepository* {
+      const DraftRepository* repository = found_.repository_of(path);
+      const bool merges = repositories_.contains(repository) && repository->comes_with_merge(path);
+      return merges ? repository : nullptr;
+    };
+    std::set<std::string> in_commit;
+    std::set<std::string> needed;
+    for (const DraftChange& change : found_.changes | std::views::reverse) {
+      const bool is_committed =
+          merging(change.path) != nullptr && found_.committed.contains(change.path);
+      const bool holds_committed = in_commit.contains(change.path);
+      const bool is_only_for_commit =
+          (is_committed || (holds_committed && change.makes_folder())) &&
+          !(change.makes_folder() && needed.contains(change.path));
+      // git itself removes a folder that it empties.
+      const bool is_in_commit = is_only_for_commit || (holds_committed && !change.draft.exists());
+      const std::vector<std::string> above = folders_above(change.path);
+      (is_in_commit ? in_commit : needed).insert(above.begin(), above.end());
+      if (is_in_commit) selection_.drop(change.path);
+    }
+    add(outcome_.skipped, selection_.exclude([&](const DraftChange& change) -> Reason {
+      if (change.removes_folder() && in_commit.contains(change.path)) {
+        return "a folder that a merge will remove is in its way";
+      }
+      const DraftRepository* repository = merging(change.path);
+      if (repository == nullptr || repository->is_merged()) return {};
+      return "changed again after its commit; apply it after `" + repository->merge_command() + "`";
+    }));
+  }
+
+  void exclude_what_stays() {
+    add(outcome_.impossible, selection_.exclude([&](const DraftChange& change) -> Reason {
+      if (change.is_too_long) return "the path is too long; shorten it in another run of the draft";
+      if (!change.removes_folder() || !found_.git_directories.contains(change.path)) return {};
+      return "`apply` never removes a repository";
+    }));
+    add(outcome_.restricted,
+        selection_.exclude([&](const DraftChange& change) { return rule_against(change.path); }));
+    if (request_.on_conflict != OnConflict::kSkip) return;
+    add(outcome_.skipped, selection_.exclude([&](const DraftChange& change) -> Reason {
+      if (!found_.conflicts.contains(change.path)) return {};
+      return found_.conflicts.at(change.path);
+    }));
+  }
+
+  static void add(std::vector<UnappliedChange>& list, const std::vector<UnappliedChange>& more) {
+    std::set<std::string> listed;
+    for (const UnappliedChange& change : list) listed.insert(change.path);
+    for (const UnappliedChange& change : more) {
+      if (!listed.contains(change.path)) list.push_back(change);
+    }
+  }
+
+  [[nodiscard]] std::optional<std::string> rule_against(const std::string& path) const {
+    if (is_staging_name(path)) return "`apply` keeps such names for its own use";
+    const std::optional<ApplyRestriction> restriction = request_.restriction(path);
+    if (!restriction) return std::nullopt;
+    // An `apply` that was cut short found the path unrestricted. It may have made a repository,
+    // whose protected files must not keep this one from finishing.
+    if (restriction->protects_git && was_begun(found_.accepted, path)) return std::nullopt;
+    return restriction->rule;
+  }
+
+  /// Notes what the host has now and will have, so that a later `apply` takes neither for a
+  /// conflict. A merged file is left out: it has the host's edits, and must be merged again.
+  void accept_states() {
+    for (const DraftChange& change : found_.changes) {
+      const bool is_selected = selection_.contains(change.path);
+      if (found_.merged.contains(change.path)) continue;
+      if (!is_selected && found_.conflicts.contains(change.path)) continue;
+      std::set<std::string>& states = found_.accepted[change.path];
+      states = {state_stamp(change.host)};
+      if (!is_selected) continue;
+      states.insert({kBegun, state_stamp(change.draft)});
+      if (change.makes_folder() || change.removes_folder()) states.insert(state_stamp({}));
+    }
+  }
+
+  void write() {
+    std::vector<DraftChange> overwritten;
+    for (const DraftChange& change : found_.changes) {
+      if (!selection_.contains(change.path)) continue;
+      outcome_.applied.push_back(change);
+      if (found_.conflicts.contains(change.path)) overwritten.push_back(change);
+    }
+    if (const std::string folder = back_up_hosts_files(draft_, overwritten); !folder.empty()) {
+      for (const DraftChange& change : overwritten) {
+        if (!change.host.exists() || change.host.is_folder()) continue;
+        request_.warn(Error("overwriting " + quote(change.path) + ", which the host has changed",
+                            "a copy is at " + quote(join_path(folder, change.path))));
+      }
+    }
+    accept_states();
+    if (!outcome_.applied.empty()) draft_.write_accepted(found_.accepted);
+    write_to_project(draft_, outcome_.applied, request_.progress, [&] {
+      for (const DraftRepository* repository : repositories_) {
+        if (!repository->has_work()) continue;
+        outcome_.history_changes += repository->history().size();
+        for (Error& note : repository->apply()) outcome_.notes.push_back(std::move(note));
+      }
+    });
+  }
+
+  /// Lets the rest of the draft go on from what was applied.
+  void note_applied() {
+    for (const DraftRepository* repository : repositories_) repository->note_applied();
+    for (const DraftChange& change : outcome_.applied) {
+      if (found_.merged.contains(change.path)) continue;
+      found_.accepted[change.path] = {state_stamp(change.draft)};
+    }
+    for (auto& [path, states] : found_.accepted) states.erase(kBegun);
+    draft_.write_accepted(found_.accepted);
+    forget_applied();
+    // Once the draft has no version of its own, a merged file is like any other of the host's.
+    for (const DraftChange& change : outcome_.applied) {
+      if (!found_.merged.contains(change.path)) continue;
+      if (state_at(join_path(draft_.upper_folder(), change.path)).exists()) continue;
+      found_.accepted[change.path] = {state_stamp(change.draft)};
+    }
+    if (!found_.merged.empty()) draft_.write_accepted(found_.accepted);
+  }
+
+  /// Removes the applied changes from the draft, so that later runs see the project's own files.
+  void forget_applied() const {
+    std::set<std::string> still_needed;
+    const auto keep_folders_above = [&](const std::string& path) {
+      for (std::string& folder : folders_above(path)) still_needed.insert(std::move(folder));
+    };
+    for (const DraftChange& change : found_.changes) {
+      if (!selection_.contains(change.path)) keep_folders_above(change.path);
+    }
+    for (const std::string& folder : found_.git_directories) keep_folders_above(folder + "/");
+    std::string forgotten;
+    for (const DraftChange& change : outcome_.applied) {
+      if (still_needed.contains(change.path)) continue;
+      if (!forgotten.empty() && is_within(change.path, forgotten)) continue;
+      // In such a folder, a name that the draft does not have counts as deleted, so it must stay.
+      if (lies_in_replaced_folder(draft_.upper_folder(), change.path)) continue;
+      draft_.forget(change.path);
+      forgotten = change.path;
+    }
   }
 
   const Draft& draft_;
-  const std::vector<DraftChange>& changes_;
-  const ApplyProgress& progress_;
-  Fd staging_;
-  std::set<std::string> changed_folders_;
+  const ApplyRequest& request_;
+  Assessment found_;
+  DraftSelection selection_;
+  /// Those whose refs and index are applied.
+  std::set<const DraftRepository*> repositories_;
+  ApplyOutcome outcome_;
 };
-
-/// Makes `changes` in the draft's project. They are in the order of changes_between, and hold each
-/// folder that another of them needs.
-///
-/// All new contents are first copied and flushed, so a full disk stops it before anything has
-/// changed. Each file then takes its place by one rename. No link is followed. When this returns,
-/// the changes are on disk.
-void write_to_project(const Draft& draft, const std::vector<DraftChange>& changes,
-                      const ApplyProgress& progress) {
-  if (changes.empty()) return;
-  try {
-    ProjectWriter(draft, changes, progress).run();
-  } catch (const Error&) {
-    remove_tree(draft.staging_folder());
-    throw;
-  }
-  remove_tree(draft.staging_folder());
-}
-
-/// An accepted state which records that an interrupted `apply` found the path unrestricted. That
-/// `apply` may have made a repository, whose protected files must not keep the next from finishing.
-constexpr const char* kBegun = "begun";
-
-std::optional<std::string> rule_against(const std::string& path, const ApplyRequest& request,
-                                        const AcceptedStates& accepted) {
-  if (is_staging_name(path)) return "`apply` keeps such names for its own use";
-  const std::optional<ApplyRestriction> restriction = request.restriction(path);
-  if (!restriction) return std::nullopt;
-  const auto states = accepted.find(path);
-  const bool was_begun = states != accepted.end() && states->second.contains(kBegun);
-  if (was_begun && restriction->protects_git) return std::nullopt;
-  return restriction->rule;
-}
-
-/// The commit that the host has, for each of its branches that a conflicting change overwrites.
-std::map<std::string, std::string> overwritten_branches(const Draft& draft,
-                                                        const Conflicts& conflicts,
-                                                        const std::set<std::string>& selected) {
-  const RefsWithChanges before(draft, {});
-  const RefsWithChanges after(draft, selected);
-  std::map<std::string, std::string> branches;
-  for (const auto& [path, reason] : conflicts) {
-    const bool is_list = path == ".git/packed-refs";
-    if (!is_list && !is_git_branch(path)) continue;
-    const std::string ref = is_list ? kGitHead : path;
-    std::string commit = before.commit_at(ref);
-    if (!commit.empty() && commit != after.commit_at(ref)) branches[ref] = std::move(commit);
-  }
-  return branches;
-}
-
-/// Notes what the host has now and will have, so that a later `apply` takes neither for a conflict.
-AcceptedStates accept_states(const std::vector<DraftChange>& changes,
-                             const std::set<std::string>& selected, const Conflicts& conflicting,
-                             AcceptedStates accepted) {
-  for (const DraftChange& change : changes) {
-    const bool is_selected = selected.contains(change.path);
-    if (!is_selected && conflicting.contains(change.path)) continue;
-    std::set<std::string>& states = accepted[change.path];
-    states = {state_stamp(change.host)};
-    if (!is_selected) continue;
-    states.insert({kBegun, state_stamp(change.draft)});
-    if (change.makes_folder() || change.removes_folder()) states.insert(state_stamp({}));
-    for (const std::string& folder : change.folders_above()) {
-      if (!conflicting.contains(folder))
-        accepted[folder].insert(state_stamp({.kind = FileKind::kFolder}));
-    }
-  }
-  return accepted;
-}
-
-/// Removes the applied changes from the draft, so that later runs see the project's own files.
-void forget_applied(const Draft& draft, const std::vector<DraftChange>& changes,
-                    const std::set<std::string>& applied) {
-  std::set<std::string> still_needed;
-  for (const DraftChange& change : changes) {
-    if (applied.contains(change.path)) continue;
-    for (std::string& folder : change.folders_above()) still_needed.insert(std::move(folder));
-  }
-  std::string forgotten;
-  for (const DraftChange& change : changes) {
-    if (!applied.contains(change.path) || still_needed.contains(change.path)) continue;
-    if (!forgotten.empty() && is_within(change.path, forgotten)) continue;
-    // In such a folder, a name that the draft does not have counts as deleted, so it must stay.
-    if (lies_in_replaced_folder(draft.upper_folder(), change.path)) continue;
-    draft.forget(change.path);
-    forgotten = change.path;
-  }
-}
 
 }  // namespace
 
 ApplyOutcome apply_draft(const Draft& draft, const ApplyRequest& request) {
-  const std::vector<DraftChange> changes = changes_between(draft.project(), draft.upper_folder());
-  AcceptedStates accepted = draft.read_accepted();
-  const Conflicts conflicts = find_conflicts(draft, changes, accepted);
-  DraftSelection selection(changes, conflicts, request.paths);
-  const std::set<std::string>& selected = selection.paths();
-  const bool wants_all = selected.size() == changes.size();
-
-  ApplyOutcome outcome;
-  outcome.kept_hosts_index = selection.choose_index(draft);
-  outcome.restricted = selection.exclude(
-      [&](const std::string& path) { return rule_against(path, request, accepted); });
-  if (request.on_conflict == OnConflict::kSkip) outcome.skipped = selection.skip_conflicts();
-  selection.keep_needed_objects();
-  for (const auto& [path, reason] : conflicts) {
-    if (!selected.contains(path) || request.on_conflict == OnConflict::kOverwrite) continue;
-    outcome.conflicts.push_back({.path = path, .reason = reason});
-  }
-  if (!outcome.conflicts.empty()) return outcome;
-
-  outcome.overwritten_branches = overwritten_branches(draft, conflicts, selected);
-  for (const DraftChange& change : changes) {
-    if (selected.contains(change.path)) outcome.applied.push_back(change);
-  }
-  accepted = accept_states(changes, selected, conflicts, std::move(accepted));
-  if (!selected.empty()) draft.write_accepted(accepted);
-  write_to_project(draft, outcome.applied, request.progress);
-
-  outcome.draft_remains = !wants_all || !outcome.restricted.empty() || !outcome.skipped.empty();
-  if (!outcome.draft_remains) {
-    draft.remove();
-    return outcome;
-  }
-  for (const DraftChange& change : outcome.applied) {
-    accepted[change.path] = {state_stamp(change.draft)};
-  }
-  draft.write_accepted(accepted);
-  forget_applied(draft, changes, selected);
-  return outcome;
+  return Application(draft, request).run();
 }
 
 }  // namespace sbx

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "draft/changes.h"
 #include "draft/draft.h"
+#include "draft/writer.h"
 
 namespace sbx {
 
@@ -16,8 +16,6 @@ struct UnappliedChange {
   std::string path;
   std::string reason;
 };
-
-using ApplyProgress = std::function<void(size_t done, size_t total)>;
 
 /// The rule that forbids writing a path.
 struct ApplyRestriction {
@@ -35,16 +33,18 @@ struct ApplyRequest {
   /// The path is relative to the project.
   std::function<std::optional<ApplyRestriction>(const std::string& path)> restriction;
   ApplyProgress progress;
+  /// Called before anything changes, with what the user should know first.
+  std::function<void(const Error&)> warn;
 };
 
 struct ApplyOutcome {
   std::vector<UnappliedChange> conflicts;   ///< If there is one, nothing was applied.
   std::vector<UnappliedChange> restricted;  ///< These stay in the draft.
   std::vector<UnappliedChange> skipped;     ///< So do these.
+  std::vector<UnappliedChange> impossible;  ///< And these, whatever the flags.
   std::vector<DraftChange> applied;
-  /// The commit that the host had, for each of its branches that was overwritten.
-  std::map<std::string, std::string> overwritten_branches;
-  bool kept_hosts_index = false;
+  size_t history_changes = 0;  ///< Refs, HEADs and indexes.
+  std::vector<Error> notes;
   bool draft_remains = true;
 };
 

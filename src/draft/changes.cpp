@@ -7,6 +7,8 @@
 #include <array>
 #include <climits>
 #include <iterator>
+#include <optional>
+#include <set>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -23,13 +25,6 @@ constexpr const char* kReplacesFolder = "user.overlay.opaque";
 constexpr const char* kCopiedUp = "user.overlay.origin";
 
 constexpr size_t kLongestPath = PATH_MAX - 1;
-
-std::int64_t nanoseconds(const timespec& time) {
-  constexpr std::int64_t kPerSecond = 1'000'000'000;
-  constexpr std::int64_t kMostSeconds = INT64_MAX / kPerSecond - 1;
-  return std::clamp<std::int64_t>(time.tv_sec, -kMostSeconds, kMostSeconds) * kPerSecond +
-         time.tv_nsec;
-}
 
 /// The first letter of an attribute, "" if it is empty, or nothing if the file does not have it.
 std::optional<std::string> attribute(const Fd& file, const char* name, const std::string& path) {
@@ -48,25 +43,6 @@ std::optional<std::string> attribute(const Fd& file, const char* name, const std
 
 bool replaces_folder(const Fd& folder, const std::string& path) {
   return attribute(folder, kReplacesFolder, path) == "y";
-}
-
-std::string next_block(const Fd& file, off_t offset, const std::string& path) {
-  std::string block(size_t{1} << 16, '\0');
-  const ssize_t count = pread(file.get(), block.data(), block.size(), offset);
-  if (count < 0) throw system_error("read " + quote(path));
-  block.resize(static_cast<size_t>(count));
-  return block;
-}
-
-bool have_same_bytes(const std::string& first_path, const std::string& second_path) {
-  const Fd first = open_regular(first_path);
-  const Fd second = open_regular(second_path);
-  for (off_t offset = 0;;) {
-    const std::string block = next_block(first, offset, first_path);
-    if (block != next_block(second, offset, second_path)) return false;
-    if (block.empty()) return true;
-    offset += static_cast<off_t>(block.size());
-  }
 }
 
 /// A placeholder: the folder or socket that a run makes as a mount point for a missing path.
@@ -92,15 +68,11 @@ class Comparison {
   /// What becomes of the project's names that the upper folder does not have.
   enum class Lower { kShowsThrough, kDeleted };
 
-  static std::string in(const std::string& top, const std::string& relative) {
-    return relative.empty() ? top : join_path(top, relative);
-  }
-
   /// The names that may differ in `folder`, each with its two states. No descriptor stays open, so
   /// any depth will do.
   std::vector<DraftChange> read_contents(const DraftChange& folder, Lower& lower) const {
-    const std::string host_path = in(project_, folder.path);
-    const std::string upper_path = in(upper_, folder.path);
+    const std::string host_path = joined(project_, folder.path);
+    const std::string upper_path = joined(upper_, folder.path);
     const Fd host = folder.host.is_folder() ? open_folder(host_path) : Fd();
     const Fd upper = folder.draft.is_folder() ? open_folder(upper_path) : Fd();
     const bool is_top = folder.path.empty();
@@ -138,12 +110,15 @@ class Comparison {
   }
 
   void compare(DraftChange entry, Lower lower) {
-    const std::string host_path = in(project_, entry.path);
-    const std::string upper_path = in(upper_, entry.path);
+    const std::string host_path = joined(project_, entry.path);
+    const std::string upper_path = joined(upper_, entry.path);
     if (std::max(host_path.size(), upper_path.size()) > kLongestPath) {
-      throw Error("a path in the draft is too long: " + quote(entry.path.substr(0, 100)) + "...",
-                  "remove it in another run of the draft");
+      entry.is_too_long = true;
+      if (entry.draft.kind == FileKind::kOther) entry.draft = {};
+      changes_.push_back(entry);
+      return;
     }
+    if (entry.draft.kind == FileKind::kOther && is_placeholder(upper_path)) return;
     // A deletion is a device in the upper folder. Other special files are dropped, so they too
     // leave nothing at their path.
     if (entry.draft.kind == FileKind::kOther) entry.draft = {};
@@ -154,6 +129,7 @@ class Comparison {
 
     const size_t before = changes_.size();
     if (differs(entry, host_path, upper_path)) {
+      entry.contents = upper_path;
       if (entry.draft.kind == FileKind::kFile && !entry.host.exists()) {
         entry.began_as_copy =
             attribute(open_regular(upper_path), kCopiedUp, upper_path).has_value();
@@ -183,34 +159,6 @@ class Comparison {
 
 }  // namespace
 
-std::vector<std::string> DraftChange::folders_above() const {
-  std::vector<std::string> folders;
-  for (size_t end = path.find('/'); end != std::string::npos; end = path.find('/', end + 1)) {
-    folders.push_back(path.substr(0, end));
-  }
-  return folders;
-}
-
-FileState state_in(const Fd& folder, const std::string& name, const std::string& path) {
-  struct stat status{};
-  if (fstatat(folder.get(), name.c_str(), &status, AT_SYMLINK_NOFOLLOW) != 0) {
-    if (errno == ENOENT) return {};
-    throw unknown_on_disk(join_path(path, name), errno);
-  }
-  FileState state{.kind = kind_of_mode(status.st_mode),
-                  .mode = static_cast<mode_t>(status.st_mode & 0777),
-                  .size = status.st_size};
-#ifdef __APPLE__
-  state.modified = nanoseconds(status.st_mtimespec);
-  state.changed = nanoseconds(status.st_ctimespec);
-#else
-  state.modified = nanoseconds(status.st_mtim);
-  state.changed = nanoseconds(status.st_ctim);
-#endif
-  if (state.kind == FileKind::kLink) state.link_text = read_link(join_path(path, name)).required();
-  return state;
-}
-
 std::vector<DraftChange> changes_between(const std::string& project, const std::string& upper) {
   // A draft whose removal was cut short has no upper folder.
   if (!examine(upper).if_present()) return {};
@@ -230,12 +178,14 @@ bool lies_in_replaced_folder(const std::string& upper, const std::string& relati
   return false;
 }
 
-Fd open_regular(const std::string& path) {
-  Fd file = open_without_links(path, O_RDONLY | O_NONBLOCK | O_NOCTTY);
-  struct stat status{};
-  if (!file || fstat(file.get(), &status) != 0) throw unknown_on_disk(path, errno);
-  if (!S_ISREG(status.st_mode)) throw Error(quote(path) + " has just been replaced", "try again");
-  return file;
+void hide_lower_folder(const std::string& path) {
+  const Fd folder = open_folder(path);
+#ifdef __APPLE__
+  const int result = fsetxattr(folder.get(), kReplacesFolder, "y", 1, 0, 0);
+#else
+  const int result = fsetxattr(folder.get(), kReplacesFolder, "y", 1, 0);
+#endif
+  if (result != 0) throw write_failure("write " + quote(path));
 }
 
 }  // namespace sbx

@@ -11,7 +11,7 @@
 
 #include "base/subprocess.h"
 #include "base/text.h"
-#include "draft/changes.h"
+#include "draft/assessment.h"
 #include "paths/path.h"
 #include "paths/pattern.h"
 
@@ -25,6 +25,11 @@ struct ReviewedChange {
   ChangeKind kind;
   /// Why a program outside the sandbox may run or obey it, or "".
   std::string runs_outside;
+  /// What `apply` would make of it, if that is more than to write it.
+  std::string fate;
+  bool is_conflict = false;
+  /// The outermost path at or above it that git ignores, or "".
+  std::string ignored_as;
 };
 
 /// One change, or all of those in a folder that has too many to read.
@@ -93,14 +98,27 @@ std::vector<std::string> new_bare_repositories(const std::vector<DraftChange>& c
   return folders;
 }
 
+/// Whether git only records work in this file of a new repository. `names` are in lower case.
+bool is_only_recorded(const std::vector<std::string>& names) {
+  const auto git = std::ranges::find(names, ".git");
+  if (git + 1 == names.end() || std::ranges::count(names, ".git") > 1) return false;
+  const std::string& top = *(git + 1);
+  if (top == "objects") return std::ranges::count(names, "info") == 0;
+  if (top == "hooks") return names.back().ends_with(".sample");
+  return is_git_state(top) || top.ends_with("head") || top.starts_with("merge_") ||
+         top == "commit_editmsg" || top == "description";
+}
+
 std::string why_runs_outside(const DraftChange& change, const std::string& project,
                              const std::vector<std::string>& bare_repositories) {
   // The project may be on a file system that ignores case.
   const std::string path = lowercase(change.path);
   const std::vector<std::string> names = split(path, "/");
+  const bool is_in_git = std::ranges::count(names, ".git") > 0;
+  if (is_in_git && is_only_recorded(names)) return "";
   if (names.front() == ".git" || names.back() == ".gitmodules") return "git's own file";
   const auto holds_it = [&](const std::string& top) { return is_within("/" + change.path, top); };
-  if (std::ranges::count(names, ".git") > 0 || std::ranges::any_of(bare_repositories, holds_it)) {
+  if (is_in_git || std::ranges::any_of(bare_repositories, holds_it)) {
     return "nested repository";
   }
   const bool is_setting =
@@ -123,6 +141,11 @@ bool is_whole_folder(const DraftChange& change) {
          (change.host.is_folder() || change.draft.is_folder());
 }
 
+/// Settings are read one by one, however many there are. The packages among them are not.
+bool must_be_read(const std::string& folder) {
+  return is_in_settings(folder) && name_of("/" + folder) != "node_modules";
+}
+
 /// The outermost folder above `path` that may become one line, or "".
 std::string foldable_folder(const std::string& path, const std::set<std::string>& whole_folders) {
   if (path.starts_with(".git/objects/")) return ".git/objects";
@@ -130,9 +153,7 @@ std::string foldable_folder(const std::string& path, const std::set<std::string>
   if (path.starts_with(".git/")) return "";
   for (size_t end = path.find('/'); end != std::string::npos; end = path.find('/', end + 1)) {
     std::string folder = path.substr(0, end);
-    // Settings are read one by one, however many there are. The packages among them are not.
-    const bool must_be_read = is_in_settings(folder) && name_of("/" + folder) != "node_modules";
-    if (whole_folders.contains(folder) && !must_be_read) return folder;
+    if (whole_folders.contains(folder) && !must_be_read(folder)) return folder;
   }
   return "";
 }
@@ -159,23 +180,31 @@ std::vector<ReviewedChange> review(const std::vector<DraftChange>& changes,
   return reviewed;
 }
 
-/// Folds each large folder that is new or deleted into one line, and also git's objects.
+/// Folds into one line each ignored folder, each large one that is new or deleted, and git's
+/// objects. A conflict has its own line, and so has what the user asked for by name.
 std::vector<ReviewLine> fold(const std::vector<DraftChange>& changes,
-                             const std::vector<ReviewedChange>& reviewed) {
+                             const std::vector<ReviewedChange>& reviewed,
+                             const std::vector<std::string>& named) {
   std::set<std::string> whole_folders;
   for (const DraftChange& change : changes) {
     if (is_whole_folder(change)) whole_folders.insert(change.path);
   }
   std::vector<ReviewLine> groups;
   for (const ReviewedChange& one : reviewed) {
-    const std::string folder = foldable_folder(one.change->path, whole_folders);
+    const std::string& path = one.change->path;
+    std::string folder = foldable_folder(path, whole_folders);
+    const bool is_in_ignored_folder = !one.ignored_as.empty() && one.ignored_as != path;
+    if (is_in_ignored_folder && !must_be_read(one.ignored_as)) folder = one.ignored_as;
+    const auto opens_it = [&](const std::string& name) { return is_within(name, folder); };
+    if (one.is_conflict || std::ranges::any_of(named, opens_it)) folder.clear();
     if (groups.empty() || groups.back().folder != folder) groups.push_back({.folder = folder});
     groups.back().changes.push_back(one);
   }
   std::vector<ReviewLine> lines;
   for (ReviewLine& group : groups) {
-    const bool is_large = !group.folder.empty() && group.changes.size() > kMostReviewLines;
-    if (is_large || group.folder == ".git/objects") {
+    const bool folds = group.changes.size() > kMostReviewLines || group.folder == ".git/objects" ||
+                       group.folder == group.changes.front().ignored_as;
+    if (folds && !group.folder.empty()) {
       lines.push_back(std::move(group));
       continue;
     }
@@ -207,8 +236,10 @@ std::string summary_line(const ReviewLine& line, const Style& style) {
   const ReviewedChange& first = line.changes.front();
   if (line.folder.empty()) {
     const std::string why = first.runs_outside.empty() ? "" : "  [" + first.runs_outside + "]";
+    std::string fate = first.fate.empty() ? "" : "  [" + first.fate + "]";
+    fate = first.is_conflict ? style.red(fate) : printable(fate);
     return "  " + padded(change_word(first.kind), kWordWidth) + printable(first.change->path) +
-           details(*first.change) + style.yellow(why) + "\n";
+           details(*first.change) + style.yellow(why) + fate + "\n";
   }
   std::map<ChangeKind, size_t> kinds;
   std::map<std::string, size_t> reasons;
@@ -269,8 +300,7 @@ std::string coloured_line(const std::string& line, const Style& style) {
 std::string file_diff(const Draft& draft, const DraftChange& change, const Style& style) {
   const std::string host_path = join_path(draft.project(), change.path);
   const std::optional<std::string> before = text_to_diff(host_path, change.host);
-  const std::optional<std::string> after =
-      text_to_diff(join_path(draft.upper_folder(), change.path), change.draft);
+  const std::optional<std::string> after = text_to_diff(change.contents, change.draft);
   if (!before || !after) return "Binary or large file " + printable(change.path) + " differs\n";
   if (*before == *after) return "";
 
@@ -291,48 +321,124 @@ std::string file_diff(const Draft& draft, const DraftChange& change, const Style
   return text;
 }
 
-/// Every commit changes these, so they are listed after what is more likely to matter.
-bool is_history(const ReviewLine& line) {
-  const std::string& path = line.changes.front().change->path;
-  const auto holds_it = [&](const char* name) { return is_within(path, name); };
-  return std::ranges::any_of(
-      std::array{".git/objects", ".git/refs", ".git/logs", ".git/index", ".git/COMMIT_EDITMSG"},
-      holds_it);
+bool is_asked_for(const std::string& path, const DiffRequest& request) {
+  const auto holds_it = [&](const std::string& top) { return is_within(path, top); };
+  return request.paths.empty() || std::ranges::any_of(request.paths, holds_it);
+}
+
+ChangeKind kind_of(const HistoryChange& change) {
+  if (!change.existed) return ChangeKind::kAdded;
+  return change.remains ? ChangeKind::kModified : ChangeKind::kDeleted;
+}
+
+/// The changes that were asked for, with what `apply` would make of each.
+std::vector<ReviewedChange> review(const Draft& draft, const Assessment& found,
+                                   const DiffRequest& request) {
+  const std::set<std::string> ignored = found.ignored();
+  std::vector<ReviewedChange> reviewed = review(found.changes, draft.project());
+  std::erase_if(reviewed, [&](const ReviewedChange& one) {
+    return !is_asked_for(one.change->path, request);
+  });
+  for (ReviewedChange& one : reviewed) {
+    const std::string& path = one.change->path;
+    // A conflict at a folder that has no line of its own shows on what is in it.
+    std::string conflict;
+    for (const std::string& step : folders_above(path + "/")) {
+      if (one.ignored_as.empty() && ignored.contains(step)) one.ignored_as = step;
+      if (found.conflicts.contains(step)) conflict = found.conflicts.at(step);
+    }
+    const DraftRepository* repository = found.repository_of(path);
+    const bool awaits_merge = repository != nullptr && repository->comes_with_merge(path);
+    if (one.change->is_too_long) {
+      one.fate = "too long a path to apply";
+    } else if (awaits_merge && !repository->is_merged()) {
+      one.fate = "comes with " + repository->merge_command();
+    } else if (awaits_merge && found.committed.contains(path)) {
+      one.fate = "merged already";
+    } else if (found.merged.contains(path)) {
+      one.fate = "merged with the host's changes";
+    } else if (!conflict.empty()) {
+      one.fate = "conflict: " + conflict;
+      one.is_conflict = true;
+    }
+  }
+  return reviewed;
+}
+
+/// The lines for refs, HEADs and indexes. It adds their number to `count`.
+std::string history_lines(const Assessment& found, const DiffRequest& request, size_t& count) {
+  constexpr size_t kMostLogs = 20;
+  std::string lines;
+  size_t logs = 0;
+  for (const DraftRepository& repository : found.repositories) {
+    if (const std::string sentence = repository.branch_switch(); !sentence.empty()) {
+      lines += "  " + padded("conflict", kWordWidth) +
+               printable(repository.path() + "/HEAD: " + sentence) + "\n";
+    }
+    for (const HistoryChange& change : repository.history()) {
+      if (!is_asked_for(change.path, request)) continue;
+      ++count;
+      const std::string note = change.note.empty() ? "" : "  [" + change.note + "]";
+      lines += "  " + padded(change_word(kind_of(change)), kWordWidth) +
+               printable(change.path + note) + "\n";
+      if (change.id.empty() || ++logs > kMostLogs) continue;
+      for (const std::string& commit : repository.new_commits(change.id)) {
+        lines += std::string(kWordWidth + 4, ' ') + printable(commit) + "\n";
+      }
+    }
+  }
+  return lines;
+}
+
+/// An ignored file is shown in full only if it runs outside, is a conflict, or was asked for.
+bool is_folded_away(const ReviewLine& line, const DiffRequest& request) {
+  const ReviewedChange& first = line.changes.front();
+  return !first.ignored_as.empty() && !first.is_conflict && request.paths.empty() &&
+         !runs_outside(line);
 }
 
 }  // namespace
 
-std::string draft_summary(const Draft& draft, const std::vector<DraftChange>& changes,
-                          const Style& style) {
-  const std::vector<ReviewedChange> reviewed = review(changes, draft.project());
+void print_draft_diff(const Draft& draft, const DiffRequest& request, const Style& style) {
+  const Assessment found(draft);
+  const std::vector<ReviewedChange> reviewed = review(draft, found, request);
+  std::vector<ReviewLine> lines = fold(found.changes, reviewed, request.paths);
+  size_t count = reviewed.size();
+  const std::string history = history_lines(found, request, count);
+  if (count == 0 && !request.paths.empty()) {
+    throw Error("the draft has no change at " + quote(request.paths.front()),
+                "leave out the paths to see all changes");
+  }
   std::string outside;
-  std::string history;
   std::string others;
-  for (const ReviewLine& line : fold(changes, reviewed)) {
-    if (is_history(line)) {
-      history += summary_line(line, style);
-    } else if (runs_outside(line)) {
-      outside += summary_line(line, style);
-    } else {
-      others += summary_line(line, style);
+  std::string ignored;
+  size_t ignored_lines = 0;
+  for (const ReviewLine& line : lines) {
+    if (!is_folded_away(line, request)) {
+      (runs_outside(line) ? outside : others) += summary_line(line, style);
+    } else if (++ignored_lines <= kMostReviewLines) {
+      ignored += summary_line(line, style);
     }
   }
-  outside += history;
+  if (ignored_lines > kMostReviewLines) {
+    ignored +=
+        "  and " + std::to_string(ignored_lines - kMostReviewLines) + " more, which --json lists\n";
+  }
   std::string real;
   for (const std::string& path : draft.real_writes()) real += "  " + printable(path) + "\n";
-  return diff_section("Changes that run outside the sandbox:", outside, style) +
-         diff_section(outside.empty() ? "Changes:" : "Other changes:", others, style) +
-         diff_section("Writable outside the project, and so not in the draft:", real, style) +
-         counted(reviewed.size(), "change") + " in the draft " + quote(draft.name()) + "\n";
-}
+  print(diff_section("Changes that run outside the sandbox:", outside, style) +
+        diff_section(outside.empty() ? "Changes:" : "Other changes:", others, style) +
+        diff_section("Ignored by git:", ignored, style) +
+        diff_section("git's refs and index:", history, style) +
+        diff_section("Writable outside the project, and so not in the draft:", real, style) +
+        counted(count, "change") + " in the draft " + quote(draft.name()) + "\n");
+  if (!request.shows_text) return;
 
-void print_draft_diff(const Draft& draft, const std::vector<DraftChange>& changes,
-                      const Style& style) {
-  std::vector<ReviewLine> lines = fold(changes, review(changes, draft.project()));
   std::ranges::stable_partition(lines, runs_outside);
   for (const ReviewLine& line : lines) {
-    if (!line.folder.empty()) continue;
-    const std::string text = file_diff(draft, *line.changes.front().change, style);
+    const DraftChange& change = *line.changes.front().change;
+    if (!line.folder.empty() || change.is_too_long || is_folded_away(line, request)) continue;
+    const std::string text = file_diff(draft, change, style);
     if (!text.empty()) print("\n" + text);
   }
 }
@@ -341,12 +447,26 @@ size_t count_changes(const Draft& draft, const std::vector<DraftChange>& changes
   return review(changes, draft.project()).size();
 }
 
-json::array draft_changes_json(const Draft& draft, const std::vector<DraftChange>& changes) {
-  return json_array(review(changes, draft.project()), [](const ReviewedChange& one) {
+json::array draft_changes_json(const Draft& draft, const DiffRequest& request) {
+  const Assessment found(draft);
+  json::array items = json_array(review(draft, found, request), [](const ReviewedChange& one) {
     return json::object{{"path", one.change->path},
                         {"change", change_word(one.kind)},
-                        {"runs_outside", !one.runs_outside.empty()}};
+                        {"runs_outside", !one.runs_outside.empty()},
+                        {"conflict", one.is_conflict},
+                        {"ignored", !one.ignored_as.empty()}};
   });
+  for (const DraftRepository& repository : found.repositories) {
+    for (const HistoryChange& change : repository.history()) {
+      if (!is_asked_for(change.path, request)) continue;
+      items.push_back(json::object{{"path", change.path},
+                                   {"change", change_word(kind_of(change))},
+                                   {"runs_outside", false},
+                                   {"conflict", !repository.obstacle().empty()},
+                                   {"ignored", false}});
+    }
+  }
+  return items;
 }
 
 }  // namespace sbx

@@ -12,17 +12,19 @@
 // passes through `printable`, and no line of a file can pass for one of sbx's own.
 namespace sbx {
 
-/// The changes that run outside, the other changes, and the writes that were real.
-std::string draft_summary(const Draft& draft, const std::vector<DraftChange>& changes,
-                          const Style& style);
+struct DiffRequest {
+  /// Relative to the project. With none, all changes are shown.
+  std::vector<std::string> paths;
+  bool shows_text = true;
+};
 
-/// Prints a unified diff of the text files, those that run outside first.
-void print_draft_diff(const Draft& draft, const std::vector<DraftChange>& changes,
-                      const Style& style);
+/// Prints the changes that run outside, the other changes, git's refs, and the writes that were
+/// real. Then comes a unified diff of the text files, those that run outside first.
+void print_draft_diff(const Draft& draft, const DiffRequest& request, const Style& style);
 
 /// How many changes the summary counts.
 size_t count_changes(const Draft& draft, const std::vector<DraftChange>& changes);
 
-json::array draft_changes_json(const Draft& draft, const std::vector<DraftChange>& changes);
+json::array draft_changes_json(const Draft& draft, const DiffRequest& request);
 
 }  // namespace sbx

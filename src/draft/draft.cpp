@@ -24,6 +24,8 @@ constexpr const char* kLock = "lock";
 constexpr const char* kTrash = "trash";
 constexpr std::string_view kStagingPrefix = ".sbx-apply-";
 constexpr size_t kLongestName = 64;
+/// Version 1 has no baseline, and no refs of its own but those that it has written.
+constexpr std::int64_t kDraftVersion = 2;
 
 std::string drafts_of(const Store& store, const std::string& project) {
   return join_path(store.path(), "drafts/" + stored_name(project));
@@ -66,27 +68,35 @@ Draft Draft::start(const Store& store, const std::string& project, const std::st
   check_name(name);
   Draft draft(join_path(drafts_of(store, project), name));
   draft.lock();
-  const bool is_empty = list_folder(draft.upper_folder()).or_empty().empty();
-  if (!is_empty || examine(draft.file(kRecord)).if_present()) draft.read();
-  if (is_empty) {
-    // A draft without changes starts afresh, so that the host's edits until now are no conflicts.
-    draft.project_ = project;
-    draft.started_ = now();
-    draft.runs_.clear();
-    draft.is_recorded_ = false;
-    remove_tree(draft.file(kAccepted));
+  const bool has_changes = draft.has_changes();
+  if (has_changes || examine(draft.file(kRecord)).if_present()) draft.read();
+  if (has_changes) {
+    draft.baseline().restore_objects(project, draft.upper_folder());
+    for (const std::string& path : draft.false_deletions()) draft.forget(path);
+  } else {
+    draft.restart(project);
   }
-  make_folders(draft.upper_folder(), 0700);
   make_folders(draft.work_folder(), 0700);
   return draft;
+}
+
+/// A draft without changes starts afresh, so that the host's edits until now are no conflicts.
+void Draft::restart(const std::string& project) {
+  project_ = project;
+  started_ = now();
+  runs_.clear();
+  held_.clear();
+  is_recorded_ = false;
+  remove_tree(file(kAccepted));
+  remove_upper_folder();
+  baseline().record(project, upper_folder());
 }
 
 void Draft::add_drafts_in(const std::string& folder, std::vector<Draft>& drafts) {
   for (const std::string& name : list_folder(folder).or_empty()) {
     Draft draft(join_path(folder, name));
     // A launch that failed leaves neither a record nor a change.
-    const bool is_draft = !examine(draft.file(kRecord)).is_absent() ||
-                          !list_folder(draft.upper_folder()).best_effort().empty();
+    const bool is_draft = !examine(draft.file(kRecord)).is_absent() || draft.has_changes();
     if (is_draft) drafts.push_back(std::move(draft));
   }
 }
@@ -111,15 +121,20 @@ std::vector<Draft> Draft::around(const Store& store, const std::string& folder) 
 }
 
 void Draft::read() {
-  const bool has_record = read_record(file(kRecord), damage_fix(), [&](const json::object& record) {
-    project_ = text_of(record.at("project"));
-    started_ = record.at("started").as_int64();
-    runs_.clear();
-    for (const json::value& run : record.at("runs").as_array()) runs_.push_back(run_from(run));
-    for (const json::value& path : record.at("real_writes").as_array()) {
-      real_writes_.insert(text_of(path));
-    }
-  });
+  const bool has_record = read_record(
+      file(kRecord), damage_fix(),
+      [&](const json::object& record) {
+        project_ = text_of(record.at("project"));
+        started_ = record.at("started").as_int64();
+        runs_.clear();
+        for (const json::value& run : record.at("runs").as_array()) runs_.push_back(run_from(run));
+        for (const json::value& path : record.at("real_writes").as_array()) {
+          real_writes_.insert(text_of(path));
+        }
+        if (!record.contains("held")) return;
+        for (const json::value& path : record.at("held").as_array()) held_.insert(text_of(path));
+      },
+      kDraftVersion);
   if (!has_record || stored_name(project_) != name_of(parent_of(folder_))) {
     throw DamagedRecord(quote(file(kRecord)) + " is missing or damaged", damage_fix());
   }
@@ -136,10 +151,13 @@ void Draft::read_unless_damaged() {
 
 void Draft::write() const {
   const auto as_is = [](const std::string& path) { return json::string(path); };
-  write_record(file(kRecord), {{"project", project_},
-                               {"started", started_},
-                               {"runs", json_array(runs_, run_json)},
-                               {"real_writes", json_array(real_writes_, as_is)}});
+  write_record(file(kRecord),
+               {{"project", project_},
+                {"started", started_},
+                {"runs", json_array(runs_, run_json)},
+                {"real_writes", json_array(real_writes_, as_is)},
+                {"held", json_array(held_, as_is)}},
+               kDraftVersion);
 }
 
 void Draft::lock() {
@@ -152,16 +170,34 @@ void Draft::lock() {
       "wait for that to end, or use another name");
 }
 
+std::vector<std::string> Draft::false_deletions() const {
+  std::vector<std::string> paths;
+  for (const std::string& path : held_) {
+    const FileStatus status = examine(join_path(upper_folder(), path)).best_effort();
+    if (S_ISCHR(status.mode) && state_at(join_path(upper_folder(), path)).exists())
+      paths.push_back(path);
+  }
+  if (paths.empty()) return paths;
+  // What was there at the start was missing only because a command had deleted it.
+  const std::optional<Inventory> inventory = baseline().inventory();
+  std::erase_if(paths,
+                [&](const std::string& path) { return !inventory || inventory->contains(path); });
+  return paths;
+}
+
 Fd Draft::copy_of_lock() const { return duplicate(lock_.get()); }
 
 bool Draft::is_in_use() const { return is_owned(file(kLock)); }
 
 void Draft::note_run(const std::optional<DraftRun>& run,
-                     const std::vector<std::string>& real_writes) {
-  const size_t known = runs_.size() + real_writes_.size();
+                     const std::vector<std::string>& real_writes,
+                     const std::set<std::string>& held) {
+  const auto count = [&] { return runs_.size() + real_writes_.size() + held_.size(); };
+  const size_t known = count();
   if (run && std::ranges::find(runs_, *run) == runs_.end()) runs_.push_back(*run);
   real_writes_.insert(real_writes.begin(), real_writes.end());
-  if (!is_recorded_ || runs_.size() + real_writes_.size() != known) write();
+  held_.insert(held.begin(), held.end());
+  if (!is_recorded_ || count() != known) write();
   is_recorded_ = true;
 }
 
@@ -196,14 +232,18 @@ void Draft::forget(const std::string& relative) const {
   remove_tree(file(kTrash));
 }
 
-std::uint64_t Draft::remove() const {
-  std::uint64_t freed = remove_tree(file(kTrash));
-  if (!project_.empty() && examine(staging_folder()).is_found()) remove_tree(staging_folder());
+std::uint64_t Draft::remove_upper_folder() const {
+  const std::uint64_t freed = remove_tree(file(kTrash));
   if (rename(upper_folder().c_str(), file(kTrash).c_str()) != 0 && errno != ENOENT) {
     throw write_failure("remove the draft " + quote(name()));
   }
+  return freed + remove_tree(file(kTrash));
+}
+
+std::uint64_t Draft::remove() const {
+  if (!project_.empty() && examine(staging_folder()).is_found()) remove_tree(staging_folder());
   // The record goes last, so that a second try still finds the draft, and finishes.
-  freed += remove_tree(file(kTrash));
+  std::uint64_t freed = remove_upper_folder();
   freed += remove_tree(work_folder());
   freed += remove_tree(folder_);
   rmdir(parent_of(folder_).c_str());
@@ -211,6 +251,17 @@ std::uint64_t Draft::remove() const {
 }
 
 std::string Draft::name() const { return name_of(folder_); }
+
+std::string Draft::temporary_folder() const {
+  return file("temporary-") + std::to_string(getpid());
+}
+
+std::string Draft::backup_folder() const {
+  const std::string of_project = parent_of(folder_);
+  const std::string store = parent_of(parent_of(of_project));
+  return join_path(
+      store, "overwritten/" + name_of(of_project) + "/" + name() + "-" + std::to_string(now()));
+}
 
 std::string Draft::staging_folder() const {
   return join_path(project_, std::string(kStagingPrefix) + name());

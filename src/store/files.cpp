@@ -17,7 +17,6 @@
 namespace sbx {
 namespace {
 
-constexpr std::int64_t kVersion = 1;
 constexpr size_t kLargestRecord = size_t{1} << 30;
 
 /// Each level holds a descriptor, so what lies deeper is moved to the top and removed from there.
@@ -88,7 +87,7 @@ class Remover {
 }  // namespace
 
 bool read_record(const std::string& path, const std::string& fix,
-                 const std::function<void(const json::object&)>& read) {
+                 const std::function<void(const json::object&)>& read, std::int64_t newest) {
   const std::optional<std::string> text = read_file(path, kLargestRecord).if_present();
   if (!text) return false;
   json::parse_options options;
@@ -96,9 +95,9 @@ bool read_record(const std::string& path, const std::string& fix,
   try {
     const json::value record = json::parse(*text, {}, options);
     const std::int64_t version = record.at("version").as_int64();
-    if (version > kVersion) {
+    if (version > newest) {
       throw Error(quote(path) + " is of version " + std::to_string(version) +
-                      ", from a newer sbx; this one reads version " + std::to_string(kVersion),
+                      ", from a newer sbx; this one reads version " + std::to_string(newest),
                   "upgrade sbx");
     }
     read(record.as_object());
@@ -110,8 +109,8 @@ bool read_record(const std::string& path, const std::string& fix,
   return true;
 }
 
-void write_record(const std::string& path, json::object record) {
-  record["version"] = kVersion;
+void write_record(const std::string& path, json::object record, std::int64_t version) {
+  record["version"] = version;
   write_whole(path, json::serialize(record) + "\n", 0600);
 }
 

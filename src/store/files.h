@@ -17,13 +17,13 @@ struct DamagedRecord : Error {
   using Error::Error;
 };
 
-/// Gives the record at `path` to `read`, or returns false if there is none. A file of a newer
-/// version is refused. One that is not JSON, or in which `read` misses a member, throws a
+/// Gives the record at `path` to `read`, or returns false if there is none. A file of a version
+/// above `newest` is refused. One that is not JSON, or in which `read` misses a member, throws a
 /// DamagedRecord, with the advice `fix`.
 bool read_record(const std::string& path, const std::string& fix,
-                 const std::function<void(const json::object&)>& read);
+                 const std::function<void(const json::object&)>& read, std::int64_t newest = 1);
 
-void write_record(const std::string& path, json::object record);
+void write_record(const std::string& path, json::object record, std::int64_t version = 1);
 
 /// Removes the folder `path`, if it is there, and returns the bytes of disk that this freed.
 ///

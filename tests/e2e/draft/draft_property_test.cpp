@@ -2,7 +2,6 @@
 // trials, and SBX_KILLS the number of times that `apply` is killed.
 
 #include <csignal>
-#include <cstdlib>
 #include <map>
 #include <random>
 
@@ -11,11 +10,6 @@
 namespace {
 
 namespace fs = std::filesystem;
-
-unsigned chosen(const char* variable, unsigned usual) {
-  const char* value = std::getenv(variable);
-  return value == nullptr ? usual : static_cast<unsigned>(std::stoul(value));
-}
 
 /// Shell lines over a few names, so that they often meet. Many fail, the same way in both trees.
 /// None moves a folder or makes a hard link: a draft differs there, as the manual says.
@@ -89,17 +83,6 @@ std::string at(const std::map<std::string, std::string>& files, const std::strin
   return files.contains(name) ? files.at(name) : "nothing";
 }
 
-/// An earlier `apply` has changed the host's folders. A file that was then renamed and edited looks
-/// like one that the host has deleted, which is the one conflict that may be reported.
-Result apply_after_part(const World& world, const bool applied_part, Words words) {
-  Result result = world.sbx(words);
-  const bool is_that_conflict = result.err.find("renamed in the draft") != std::string::npos &&
-                                result.err.find("changed on the host") == std::string::npos;
-  if (!applied_part || !is_that_conflict) return result;
-  words.emplace_back("--force");
-  return world.sbx(words);
-}
-
 }  // namespace
 
 TEST_CASE("random work in a draft, then apply, gives the tree of the same work", "[stress]") {
@@ -111,7 +94,6 @@ TEST_CASE("random work in a draft, then apply, gives the tree of the same work",
     std::string log = work.script(40);
     world.must("set +e\n" + log + "cp -a . ../direct");
     const std::string original = tree_of(world, ".");
-    bool applied_part = false;
     const bool discards = work.below(4) == 0;
     for (unsigned runs = 1 + work.below(3); runs > 0; --runs) {
       const std::string script = work.script(15);
@@ -122,17 +104,16 @@ TEST_CASE("random work in a draft, then apply, gives the tree of the same work",
       if (discards || runs == 1) continue;
       const std::string part = work.path();
       log += "# apply " + part + "\n";
-      const Result partly = apply_after_part(world, applied_part, {"draft", "apply", "d", part});
+      const Result partly = world.sbx({"draft", "apply", "d", part});
       CAPTURE(seed, log, partly.err);
       REQUIRE((partly.status == 0 || partly.err.find("no change at") != std::string::npos));
-      applied_part = applied_part || partly.status == 0;
     }
     CAPTURE(seed, log);
     if (discards) {
       world.must("sbx draft discard d");
       REQUIRE(tree_of(world, ".") == original);
     } else {
-      const Result result = apply_after_part(world, applied_part, {"draft", "apply", "d"});
+      const Result result = world.sbx({"draft", "apply", "d"});
       INFO(result.err);
       REQUIRE(result.status == 0);
       REQUIRE(tree_of(world, ".") == tree_of(world, "../direct"));

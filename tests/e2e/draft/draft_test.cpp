@@ -91,14 +91,15 @@ TEST_CASE_METHOD(Drafting, "git's history is safe from a draft, and a commit in 
   must("git init -q; echo one > a; git add a; git commit -qm first");
   REQUIRE(allows("rm -rf .git/objects"));
   must("git fsck --strict; git show HEAD:a");
-  CHECK_THAT(must("sbx draft diff d --stat"), has("run outside") && has("deleted   .git/objects/"));
-  must("sbx draft discard d");
+  apply({"--force"});
+  must("git fsck --strict; git show HEAD:a");
 
   REQUIRE(allows("echo two >> a; echo new > b; git add -A; git commit -qm second; git gc -q"));
   CHECK(must("git log --format=%s") == "first\n");
   REQUIRE(allows("echo true > z; chmod +x z"));
   const std::string listing = must("sbx draft diff d --stat");
-  CHECK(listing.find("z  [new executable]") < listing.find(".git/objects"));
+  CHECK(listing.find("z  [new executable]") < listing.find("added     b"));
+  CHECK_THAT(listing, has(".git/refs/heads/") && !has(".git/objects"));
   REQUIRE(allows("rm z"));
   apply();
   CHECK(must("git fsck --strict; git log --format=%s; git status --short") == "second\nfirst\n");

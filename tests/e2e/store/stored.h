@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdlib>
 #include <string>
 
 #include "e2e/common.h"
@@ -50,4 +51,20 @@ struct Drafting : World {
   }
 };
 
+/// The number in an environment variable that lengthens a random test.
+inline unsigned chosen(const char* variable, unsigned usual) {
+  const char* value = std::getenv(variable);
+  return value == nullptr ? usual : static_cast<unsigned>(std::stoul(value));
+}
+
+/// Where .ci/install-tools puts a git that has reftable.
+inline const std::string kRecentGit = "/usr/local/lib/sbx-test-tools/git/bin";
+
+inline void use_reftable(World& world) {
+  world.environment["PATH"] = kRecentGit + ":" + world.environment["PATH"];
+  world.environment["GIT_DEFAULT_REF_FORMAT"] = "reftable";
+}
+
+#define SKIP_WITHOUT_REFTABLE() \
+  SKIP_UNLESS(std::filesystem::exists(kRecentGit), "needs a git with reftable")
 #define SKIP_WITHOUT_OVERLAYS() SKIP_UNLESS(guard_can_mount(), "needs the full tier")
