@@ -380,7 +380,7 @@ Its *fallback_env* then applies. Without one, a warning names the cause.
 	Rules are matched against the real folder. So a pattern does not cover a file
 	that exists only in the kept writes.
 
-	fsync does nothing in a kept overlay or a draft. Otherwise each run would end by
+	fsync does nothing in a kept overlay. Otherwise each run would end by
 	flushing the whole file system. After a power failure, *sbx clean* a cache that
 	was being written.
 
@@ -542,7 +542,7 @@ write grant names, and the one in GIT_DIR. It covers their submodules and linked
 work trees. It does not cover other repositories further down. A git directory
 outside its work tree is opened only if it points back at that work tree.
 
-sbx never runs git. It reads git's files to find those that git obeys:
+A launch never runs git. It reads git's files to find those that git obeys:
 
 - Each config: the repository's, config.worktree, the user's and the system's.
   Also every file that they include, whatever the condition.

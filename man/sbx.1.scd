@@ -546,7 +546,7 @@ It first copies all contents to .sbx-apply-_name_ in the project, so a full disk
 changes nothing. Then it renames each file into place. If it is killed, run it
 again.
 
-## git in a draft
+## Repositories in a draft
 
 *apply* adds the draft's objects to a repository and removes none. It has git move
 each ref from the value that the draft started with. The path .git stands for all

@@ -26,7 +26,7 @@ class Warnings {
   void print(const Error& problem, const std::string& label = "warning");
 
   /// Lets go of the stream, whose reader may be waiting for its end.
-  void close() { ends_ = {}; }
+  void close() { ends_ = {Channel(), Channel()}; }
 
   /// What must stay open.
   [[nodiscard]] std::vector<int> descriptors() const {
