@@ -36,5 +36,12 @@ Tree BuiltScenario::snapshot() const {
       node = {Kind::kFile, world_.read(path)};
     }
   }
+  // The first launch makes the store, with its version alone.
+  const std::string store = std::string(kHome) + "/.local/state/sbx";
+  if (tree.erase(store + "/version") == 1) {
+    for (const char* name : {"/.local/state/sbx", "/.local/state", "/.local"}) {
+      tree.erase(kHome + std::string(name));
+    }
+  }
   return tree;
 }
