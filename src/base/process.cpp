@@ -31,6 +31,10 @@ Fd open_process(pid_t process) {
   return Fd(checked(syscall(SYS_pidfd_open, process, 0), "watch a process, which takes Linux 5.3"));
 }
 
+bool is_collected(const Fd& process) {
+  return syscall(SYS_pidfd_send_signal, process.get(), 0, nullptr, 0) != 0 && errno == ESRCH;
+}
+
 void send_signal(const Fd& process, int number) {
   constexpr int kTries = 100;
   for (int i = 0; i < kTries; ++i) {

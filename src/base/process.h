@@ -19,6 +19,9 @@ Fd open_process(pid_t process);
 /// Returns once the signal is sent or the process has gone, or after many failures.
 void send_signal(const Fd& process, int number);
 
+/// Whether it has ended, and its parent has taken its status.
+bool is_collected(const Fd& process);
+
 /// Waits for no longer than `timeout`.
 bool has_ended(const Fd& process, std::chrono::milliseconds timeout = {});
 void await_end_of(const Fd& process);

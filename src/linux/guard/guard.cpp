@@ -219,7 +219,7 @@ class Guard {
   /// The monitor holds the caller's wait until the last line.
   void end_run() {
     std::optional<int> status;
-    if (!failure_ && !has_ended(monitor_.process())) status = init_->end_after_command();
+    if (!failure_ && !has_ended(monitor_.process())) status = init_->end_after_command(command_);
     init_->kill_all();
     std::vector<Error> notices;
     if (watcher_) attempt([&] { notices = watcher_->finish(); });

@@ -95,11 +95,15 @@ bool Init::has_child_in(pid_t process_group) const {
   });
 }
 
-std::optional<int> Init::end_after_command() const {
+std::optional<int> Init::end_after_command(const Fd& command) const {
   constexpr int kRoundsToTry = 20;
+  constexpr int kMostRounds = 5000;
   for (int round = 0; !has_ended(process_, std::chrono::milliseconds(1)); ++round) {
-    // Killed while it still runs, PID 1 might not have passed the status on to the monitor.
-    if (round >= kRoundsToTry && stat_field(folder_, StatField::kState) != "R") return std::nullopt;
+    // PID 1 has passed the status on to the monitor once it has collected the command, and sleeps
+    // again. Killed before that, it would turn the status into 137.
+    const bool has_reported = round >= kRoundsToTry && is_collected(command) &&
+                              stat_field(folder_, StatField::kState) == "S";
+    if (has_reported || round == kMostRounds) return std::nullopt;
     for (const std::string& child : children()) {
       if (number_in(child) > 0) kill(number_in(child), SIGKILL);
     }

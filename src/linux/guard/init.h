@@ -40,7 +40,7 @@ class Init {
 
   /// Ends what the command has left running, so that PID 1 reports the command's status and exits
   /// by itself. Returns that status, if it can be told.
-  [[nodiscard]] std::optional<int> end_after_command() const;
+  [[nodiscard]] std::optional<int> end_after_command(const Fd& command) const;
 
   /// Returns once every process in the sandbox has ended.
   void kill_all() const;

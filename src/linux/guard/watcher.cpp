@@ -318,7 +318,8 @@ void Watcher::keep(const RealPath& path) {
 
 void Watcher::require_in_force(const RealPath& path, const Entry& entry) const {
   const bool has_rule = !entries_.contains(path) || loss_by_rules(plan_, path) != Loss::kNothing;
-  const bool is_exposed = entry.kind == Entry::Kind::kHeld || !examine(path).is_absent();
+  const bool is_exposed = entry.kind == Entry::Kind::kHeld ||
+                          (!examine(path).is_absent() && !lies_at_placeholder(path));
   // If the sandbox has just ended, nothing is exposed any more.
   if (!has_rule || !is_exposed || !examine(sandbox_root_ + "/.").is_found()) return;
   const Fd inside(open((sandbox_root_ + path.str()).c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));

@@ -117,6 +117,7 @@ TEST_CASE_METHOD(World, "more masks than the kernel takes are refused by the nam
 }
 
 TEST_CASE_METHOD(World, "more folders than the guard can keep open are refused with the fix") {
+  SKIP_UNLESS(guard_can_mount(), "needs the full tier");
   must("for i in {1..150}; do mkdir $i; echo key > $i/k.pem; done");
   const Result refused = shell("ulimit -n 100; sbx run echo ran");
   CHECK(refused.status == 125);
