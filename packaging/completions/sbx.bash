@@ -43,7 +43,8 @@ _sbx_flags() {
   local files=(-p --policy --read --write --hide --scratch --overlay --deny --deny-write --git
     --project)
   local policy=("${files[@]}" --keep-overlays --watch --net --allow-host --env --timeout --chdir
-    --bwrap --connect --listen --socket --credential --nested --forward-signals)
+    --bwrap --connect --listen --socket --credential --nested --forward-signals
+    --no-project-policy)
   case $1 in
     run) _sbx_words "${policy[@]}" -c --command --net-log --draft --dry-run --target ;;
     trace) _sbx_words "${policy[@]}" -c --command --net-log --draft --suggest ;;
@@ -90,7 +91,7 @@ _sbx() {
       *,[=:]) flag=${flag:-rest} ;;
       ?*,*) flag='' ;;
       ,--dry-run | ,--strict | ,--json | ,-h | ,--help | ,-[!-]?*) ;;
-      ,--keep-overlays | ,--nested | ,--forward-signals) ;;
+      ,--keep-overlays | ,--nested | ,--forward-signals | ,--no-project-policy) ;;
       ,--revoke | ,--list | ,--all | ,--stat | ,--force | ,--skip-conflicts) ;;
       ,--) operand=${operand:-$((i + 1))} ;;
       ,-*) flag=${COMP_WORDS[i]} ;;

@@ -33,16 +33,16 @@ int clean(const Arguments& arguments) {
       cleaned = clean_project(*store, Resolver().resolve(folder).path);
     }
   }
-  if (cleaned.projects > 0) {
-    print("Freed " + size_in_words(cleaned.bytes) + ": the kept overlays of " +
-          counted(cleaned.projects, "project") + ".\n");
+  if (!cleaned.projects.empty()) {
+    print("Freed " + size_in_words(cleaned.bytes) + ": the caches and kept overlays of " +
+          counted(cleaned.projects.size(), "project") + ".\n");
   }
-  if (cleaned.in_use > 0) {
-    throw Error("the kept overlays of " + counted(cleaned.in_use, "project") +
+  if (!cleaned.in_use.empty()) {
+    throw Error("the caches and kept overlays of " + counted(cleaned.in_use.size(), "project") +
                     " are in use by a live run, and stay",
                 "clean again when it has ended");
   }
-  if (cleaned.projects == 0) print("Nothing to free: there are no kept overlays.\n");
+  if (cleaned.projects.empty()) print("Nothing to free: there is no cache, and no kept overlay.\n");
   return 0;
 }
 
@@ -51,7 +51,7 @@ int clean(const Arguments& arguments) {
 Subcommand clean_command() {
   return {.name = "clean",
           .usage = "[--all | --project DIR]",
-          .summary = "Remove this project's kept overlays",
+          .summary = "Remove this project's cache and kept overlays",
           .flags = {{.name = "all", .help = "those of every project"},
                     {.name = "project", .value = "DIR", .help = "those of another project"}},
           .operands = Subcommand::Operands::kNone,

@@ -170,6 +170,7 @@ constexpr PolicyFlag kPolicyFlags[] = {
      .table = "run",
      .key = "forward_signals"},
     {.flag = {.name = "project", .value = "DIR", .help = "where a policy's relative paths start"}},
+    {.flag = {.name = "no-project-policy", .help = "leave out the project's trusted sbx.toml"}},
     {.flag = {.name = "chdir", .value = "DIR", .help = "the command's working folder"},
      .table = "run",
      .key = "chdir"},

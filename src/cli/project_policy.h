@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "cli/flags.h"
 #include "plan/plan.h"
 #include "policy/load.h"
 
@@ -12,7 +13,7 @@ namespace sbx::cli {
 /// As load_policy, with the nearest trusted policy in front if `request` names only add-ons. That
 /// is looked for from `project`, the value of --project, and then from the current folder. Fills in
 /// what `stored` says of trust. Throws if that policy is no longer what was trusted.
-Policy load_with_trust(PolicyRequest request, const std::string& project, StoreRequest& stored,
+Policy load_with_trust(PolicyRequest request, const Arguments& arguments, StoreRequest& stored,
                        Diagnostics& diagnostics);
 
 /// The nearest sbx.toml at or above `folder`, trusted or not; or "".

@@ -36,7 +36,7 @@ std::unique_ptr<Backend> backend_for(const Arguments& arguments) {
 }
 
 /// As find_anchors takes it.
-std::string project_of(const Arguments& arguments, const StoreRequest& stored) {
+std::string named_project(const Arguments& arguments, const StoreRequest& stored) {
   return arguments.has("project") ? arguments.value("project") : stored.trusted_project;
 }
 
@@ -101,7 +101,7 @@ Resolution resolve(const Arguments& arguments, PlanRequest request) {
                              .environment = environment};
   bool is_loaded = false;
   diagnostics.attempt({}, [&] {
-    policy = load_with_trust(wanted, arguments.value("project"), request.store, diagnostics);
+    policy = load_with_trust(wanted, arguments, request.store, diagnostics);
     is_loaded = true;
   });
   if (!is_loaded) return result;
@@ -117,7 +117,7 @@ Resolution resolve(const Arguments& arguments, PlanRequest request) {
     request.on_slow_scan = announce_slow_scan;
   }
   diagnostics.attempt({}, [&] {
-    const std::string project = project_of(arguments, request.store);
+    const std::string project = named_project(arguments, request.store);
     request.anchors = find_anchors(folder, project, environment);
     request.capabilities = result.backend->capabilities({.purpose = request.purpose,
                                                          .policy = policy,
@@ -133,6 +133,10 @@ Resolution resolve(const Arguments& arguments, PlanRequest request) {
       request.store.overlays = result.backend->overlay_support(store);
     }
     if (launches && !is_doctors_launch(request)) Store::make_if_possible(environment);
+    request.store.is_usable =
+        !policy.home.cache.empty() && !is_doctors_launch(request) &&
+        (Store::is_usable(environment) ||
+         (!launches && examine(store_location(environment)).is_absent() && request.anchors.home));
     request.before_scanning = result.backend->scan_hook();
     result.request = std::move(request);
     plan_until_settled(result, result.request);

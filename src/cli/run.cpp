@@ -11,6 +11,7 @@
 #include "report/output.h"
 #include "run/host_files.h"
 #include "store/kept_overlays.h"
+#include "store/own_cache.h"
 
 namespace sbx::cli {
 namespace {
@@ -38,8 +39,9 @@ void open_what_is_stored(const Arguments& arguments, const Resolution& resolutio
   const Plan& plan = *resolution.plan;
   if (plan.store.is_needed) Store::open(plan.anchors.environment);
   if (plan.store.kept_folder) {
-    resolution.backend->keep_lock(use_kept_overlays(*plan.store.kept_folder));
+    resolution.backend->keep_lock(use_kept_folder(*plan.store.kept_folder));
   }
+  if (plan.store.cache) resolution.backend->keep_lock(use_own_cache(plan));
   if (!plan.store.draft.empty()) begin_draft_run(arguments, resolution);
 }
 
@@ -89,7 +91,8 @@ PlanRequest launch_request(const Arguments& arguments, Purpose purpose) {
 void launch(const Arguments& arguments, const PlanRequest& request, const SidecarSetUp& set_up) {
   const Resolution resolution = resolve(arguments, request);
   resolution.require_valid();
-  mention_unused_policy(arguments.values("policy"), resolution.request);
+  if (!arguments.has("no-project-policy"))
+    mention_unused_policy(arguments.values("policy"), resolution.request);
   open_what_is_stored(arguments, resolution);
   const Plan& plan = *resolution.plan;
   Fd net_log;

@@ -62,11 +62,42 @@ int revoke_trust(const Arguments& arguments) {
   return 0;
 }
 
+/// Each line of `text` that `other` lacks, after `mark`.
+std::string lines_only_in(const std::string& text, const std::string& other,
+                          const std::string& mark) {
+  std::vector<std::string> others = split(other, "\r\n");
+  std::string lines;
+  for (const std::string& line : split(text, "\r\n")) {
+    const auto same = std::ranges::find(others, line);
+    if (same == others.end()) {
+      lines += mark + printable(line) + "\n";
+    } else {
+      others.erase(same);
+    }
+  }
+  return lines;
+}
+
+std::string describe_changes(const TrustRecord& earlier, const TrustRecord& now) {
+  std::string text;
+  for (const TrustedFile& file : now.files) {
+    const auto found = std::ranges::find(earlier.files, file.path, &TrustedFile::path);
+    const TrustedFile before = found != earlier.files.end() ? *found : TrustedFile{.text = ""};
+    if (before.sha256 == file.sha256) continue;
+    text += "\nChanged since it was trusted: " + printable(file.path) + "\n";
+    if (before.text)
+      text += lines_only_in(*before.text, *file.text, "  - ") +
+              lines_only_in(*file.text, *before.text, "  + ");
+  }
+  return text;
+}
+
 int give_trust(const Arguments& arguments) {
   const std::string path = arguments.operands.empty() ? nearest_project_policy(current_folder())
                                                       : named_policy(arguments.operands[0]);
   if (path.empty()) throw Error("there is no sbx.toml here or above", "write one with `sbx init`");
-  Resolution resolution = resolve({.flags = {{"policy", path}, {"project", parent_of(path)}}});
+  Resolution resolution = resolve(
+      {.flags = {{"policy", path}, {"project", parent_of(path)}, {"no-project-policy", ""}}});
   resolution.require_valid();
   const TrustRecord record = trust_record_of(path, resolution.policy);
   add_notes(resolution.policy, *resolution.plan, resolution.diagnostics);
@@ -75,6 +106,13 @@ int give_trust(const Arguments& arguments) {
                           .weaknesses = resolution.backend->weaknesses(*resolution.plan),
                           .notes = resolution.diagnostics.notes};
   print(overview.to_text(Style(STDOUT_FILENO)));
+  Diagnostics doubts;
+  doubts.attempt({}, [&] { lint(resolution.policy, *resolution.plan, doubts); });
+  report(condensed(resolution.diagnostics.lint_warnings), "warning");
+  report(condensed(doubts.lint_warnings), "warning");
+  for (const TrustRecord& earlier : read_trust_records(current_environment())) {
+    if (earlier.path == path) print(describe_changes(earlier, record));
+  }
   add_trust_record(current_environment(), record);
 
   std::string text = "\nTrusted, as they are now:\n";

@@ -1,8 +1,10 @@
 #include "git/config.h"
 
+#include <algorithm>
 #include <cctype>
 #include <cstdlib>
 
+#include "base/secrets.h"
 #include "base/text.h"
 
 namespace sbx {
@@ -156,6 +158,27 @@ GitSetting take_parameter(std::string_view& rest) {
           .value = equals == std::string::npos ? "true" : word.substr(equals + 1)};
 }
 
+/// "ssh://git@host" names only a user, but a token often stands alone in a URL for HTTP.
+bool has_url_with_login(std::string_view text) {
+  for (size_t at = text.find("://"); at != std::string_view::npos; at = text.find("://", at + 1)) {
+    const std::string_view rest = text.substr(at + 3);
+    const std::string_view authority = rest.substr(0, rest.find_first_of("/ "));
+    const size_t end_of_login = authority.rfind('@');
+    if (end_of_login == std::string_view::npos) continue;
+    if (!text.substr(0, at).ends_with("ssh") || authority.find(':') < end_of_login) return true;
+  }
+  return false;
+}
+
+std::string quoted_for_git(std::string_view text) {
+  std::string quoted = "\"";
+  for (const char letter : text) {
+    if (letter == '"' || letter == '\\' || letter == '\n') quoted += '\\';
+    quoted += letter == '\n' ? 'n' : letter;
+  }
+  return quoted + "\"";
+}
+
 }  // namespace
 
 size_t counted_settings(const Environment& environment) {
@@ -172,6 +195,28 @@ std::string GitSetting::subsection() const {
   const size_t first = key.find('.');
   const size_t last = key.rfind('.');
   return first == last ? "" : key.substr(first + 1, last - first - 1);
+}
+
+bool GitSetting::holds_secret() const {
+  const std::string text = key + "=" + value;
+  const std::string lower = lowercase(text);
+  const auto marks = {".extraheader=", "password=", "pass=", "token=", "secret="};
+  return has_url_with_login(text) || sbx::holds_secret(text) ||
+         (!value.empty() && !key.ends_with("askpass") &&
+          std::ranges::any_of(
+              marks, [&](const char* mark) { return lower.find(mark) != std::string::npos; }));
+}
+
+std::string git_config_text(const std::vector<GitSetting>& settings) {
+  std::string text;
+  for (const GitSetting& setting : settings) {
+    const std::string& key = setting.key;
+    const bool has_subsection = key.find('.') != key.rfind('.');
+    text += "[" + key.substr(0, key.find('.')) +
+            (has_subsection ? " " + quoted_for_git(setting.subsection()) : "") + "]\n\t" +
+            key.substr(key.rfind('.') + 1) + " = " + quoted_for_git(setting.value) + "\n";
+  }
+  return text;
 }
 
 bool GitSetting::is_true() const {

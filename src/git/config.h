@@ -18,10 +18,15 @@ struct GitSetting {
   [[nodiscard]] std::string generic_key() const;
   [[nodiscard]] std::string subsection() const;
   [[nodiscard]] bool is_true() const;
+  /// A password or a token, in its key or in its value.
+  [[nodiscard]] bool holds_secret() const;
 };
 
 /// Where git would stop at a malformed line, this goes on with the next, and so finds no less.
 std::vector<GitSetting> parse_git_config(std::string_view text);
+
+/// A file from which git reads exactly these settings.
+std::string git_config_text(const std::vector<GitSetting>& settings);
 
 /// GIT_CONFIG_COUNT, read as git reads it.
 size_t counted_settings(const Environment& environment);

@@ -182,7 +182,9 @@ bool CommitProof::is_public_source(const RealPath& file) {
 bool CommitProof::has_private_edits(const RealPath& file) {
   const GitIndex index =
       read_git_index(repository_.own, hash_of(reader_, repository_.common), {relative(file)});
-  return std::ranges::any_of(index.entries, &IndexEntry::is_assumed);
+  // The shared part of a split index may not have the mark yet, so such an entry proves nothing.
+  return std::ranges::any_of(
+      index.entries, [](const IndexEntry& entry) { return entry.is_assumed || entry.offset == 0; });
 }
 
 bool CommitProof::is_new_beside_its_kind(const std::string& commit, const std::string& path) {

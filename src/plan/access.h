@@ -20,6 +20,10 @@ struct Grant {
   RealPath path;
   Access access;
   std::optional<Rule> rule;  ///< None in the baseline.
+  /// It is part of the private home, and yields to what the same programs need there.
+  bool is_home = false;
+  /// Of a scratch folder whose files last: the host's folder that has them.
+  std::optional<RealPath> source;
 };
 
 struct Restriction {
@@ -53,6 +57,9 @@ struct Verdict {
   /// As read and write, but false where the sandbox has files of its own in place of the host's.
   [[nodiscard]] bool reads_host() const;
   [[nodiscard]] bool writes_host() const { return write() && grant->access == Access::kWrite; }
+  [[nodiscard]] bool is_hidden_home() const {
+    return grant->is_home && grant->access == Access::kHidden;
+  }
   /// The rule that decides. Null for the baseline.
   [[nodiscard]] const Rule* rule() const;
   /// For a message about a path that cannot be reached: the rule, or the sandbox's own folder.

@@ -4,6 +4,7 @@
 #include <climits>
 
 #include "base/text.h"
+#include "plan/store.h"
 #include "policy/path_syntax.h"
 
 namespace sbx {
@@ -20,9 +21,10 @@ bool is_content(const std::string& value) {
 
 std::string variable(const Anchors& anchors, const Origin& origin, const std::string& name) {
   if (name == "~") return home_folder(anchors.environment);
-  if (name == "project") return anchors.project;
+  if (name == "project") return project_of(anchors, origin);
   if (name == "policy_dir") return origin.folder;
-  if (name == "repo") return anchors.work_trees.empty() ? anchors.project : anchors.work_trees[0];
+  if (name == "repo") return anchors.repo();
+  if (name == "repo_id") return stored_name(anchors.repo());
   std::string value = value_of(anchors.environment, name);
   // sbx ignores a relative one for its store, so a rule that means the store must ignore it too.
   if (name == "XDG_STATE_HOME" && !value.starts_with('/')) return "";
@@ -64,6 +66,10 @@ Anchors find_anchors(const std::string& current_folder, const std::string& proje
   return anchors;
 }
 
+RealPath project_of(const Anchors& anchors, const Origin& origin) {
+  return origin.project.empty() ? anchors.project : RealPath::vouched(origin.project);
+}
+
 Expanded expand(const Anchors& anchors, const Policy& policy, const PathEntry& entry, Effect effect,
                 const std::optional<RealPath>& folder) {
   const Origin& origin = policy.origins.at(static_cast<size_t>(entry.origin));
@@ -76,7 +82,8 @@ Expanded expand(const Anchors& anchors, const Policy& policy, const PathEntry& e
                 "set it, write ${" + expansion.unset + ":-fallback}, or add optional = true");
   }
   const bool is_flag = origin.kind == Origin::Kind::kFlags;
-  const RealPath anchor = folder.value_or(is_flag ? anchors.current_folder : anchors.project);
+  const RealPath anchor =
+      folder.value_or(is_flag ? anchors.current_folder : project_of(anchors, origin));
   const bool covers_own_text = effect == Effect::kTakes;
 
   std::vector<std::string> alternatives = expand_braces(expansion.pattern);
@@ -98,7 +105,9 @@ Expanded expand(const Anchors& anchors, const Policy& policy, const PathEntry& e
 
 Expanded expand_any_depth(const Anchors& anchors, const Policy& policy, PathEntry entry) {
   if (!entry.text.starts_with("**/")) entry.text.insert(0, "**/");
-  return expand(anchors, policy, entry, Effect::kTakes, anchors.top());
+  const RealPath own = project_of(anchors, policy.origins.at(static_cast<size_t>(entry.origin)));
+  return expand(anchors, policy, entry, Effect::kTakes,
+                is_within(own, anchors.top()) ? anchors.top() : own);
 }
 
 std::string expand_one(const Anchors& anchors, const Policy& policy, const PathEntry& entry) {

@@ -18,6 +18,10 @@ struct Anchors {
   std::vector<RealPath> work_trees;  ///< Those around the project, nearest first.
   Environment environment;           ///< The caller's, unfiltered.
 
+  /// ${repo}: the nearest work tree, or else the project.
+  [[nodiscard]] const RealPath& repo() const {
+    return work_trees.empty() ? project : work_trees.front();
+  }
   /// Where any-depth entries start.
   [[nodiscard]] const RealPath& top() const {
     return work_trees.empty() ? project : work_trees.back();
@@ -45,6 +49,9 @@ enum class Effect { kGives, kTakes };
 /// `folder`, if given, is where relative patterns start in place of the entry's own anchor.
 Expanded expand(const Anchors& anchors, const Policy& policy, const PathEntry& entry, Effect effect,
                 const std::optional<RealPath>& folder = std::nullopt);
+
+/// Where the relative paths of `origin` start.
+RealPath project_of(const Anchors& anchors, const Origin& origin);
 
 /// An any-depth entry, as patterns that start at the top.
 Expanded expand_any_depth(const Anchors& anchors, const Policy& policy, PathEntry entry);

@@ -64,7 +64,8 @@ bool is_known_as_cache(const GrantPhase& phase, const PathEntry& entry, const Re
       cache_under(phase, entry, {{"HOME", value_of(anchors.environment, "HOME")}});
   if (!usual || is_shared_folder(phase, usual->path)) return false;
   if (is_within(path, usual->path)) return true;
-  return anchors.contains_home(hiding.path) && !anchors.contains_home(path.parent()) &&
+  return (hiding.is_home || anchors.contains_home(hiding.path)) &&
+         !anchors.contains_home(path.parent()) &&
          name_without_dot(path) == name_without_dot(usual->path);
 }
 
@@ -88,6 +89,11 @@ std::optional<Resolved> find_cache(GrantPhase& phase, const PathEntry& entry) {
 
   if (is_left_to_other_grants(phase, entry, cache->path)) {
     phase.named_paths.push_back({.variables = &entry.env, .path = cache->path});
+    return std::nullopt;
+  }
+  if (entry.is_private && is_within_any(cache->path, phase.own_caches) &&
+      phase.written_grant(cache->path).is_home) {
+    warm_own_cache(phase, entry, cache->path);
     return std::nullopt;
   }
   // A variable such as PIP_CACHE_DIR may be /dev/null, to say that there is no such cache.

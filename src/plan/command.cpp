@@ -96,6 +96,10 @@ Error not_found(const std::string& name) {
                kExitNotFound);
 }
 
+std::string flag_to_show(const RealPath& path) {
+  return "to show it, add --read " + shell_word(escape_pattern(path));
+}
+
 /// Searches PATH as a shell inside would.
 class CommandFinder {
  public:
@@ -115,6 +119,10 @@ class CommandFinder {
       const bool searched = name.find('/') == std::string::npos;
       if (!obstacle && !(searched && wraps_name(file.path, name))) return candidate;
       if (!obstacle && wrapper.empty()) wrapper = candidate;
+      // Outside, this one would run. No other of its name may take its place.
+      if (obstacle && obstacle->status == kExitNotFound &&
+          phase_.grants.unseen_programs.contains(name))
+        throw Error(std::move(*obstacle));
       if (!problem) problem = std::move(obstacle);
     }
     if (!problem && !wrapper.empty()) return wrapper;
@@ -159,6 +167,9 @@ class CommandFinder {
                      "add the exception " + string_literal("!" + path.str()) + " after that entry",
                      {}, kExitCannotExecute);
       }
+      if (verdict.grant->is_home) {
+        return Error(quote(path) + " is hidden by " + cause, flag_to_show(path), {}, kExitNotFound);
+      }
       const RealPath folder = RealPath::vouched(parent_of(path));
       const bool has_rule = phase_.access.grant_on(folder) != nullptr;
       return Error(
@@ -177,16 +188,6 @@ std::string script_that_runs(const std::vector<std::string>& tool) {
   std::string script = "#!/bin/sh\nexec";
   for (const std::string& word : tool) script += " " + posix_quoted(word);
   return script + " \"$@\"\n";
-}
-
-/// run.command, with a leading ~ or variable expanded.
-std::vector<std::string> expanded_command(const Policy& policy, const Anchors& anchors) {
-  if (!policy.command || !policy.program) return {};
-  std::vector<std::string> words = policy.command->value;
-  if (words[0].starts_with('~') || words[0].starts_with('$')) {
-    words[0] = expand_one(anchors, policy, *policy.program);
-  }
-  return words;
 }
 
 bool is_a_policy(const ProcessPhase& phase, const RealPath& file) {
@@ -214,7 +215,41 @@ void add_shim(ProcessPhase& phase, CommandFinder& finder) {
   const RealPath shim = folder.child("bin").child(name);
   phase.own_files[shim] = {.text = script_that_runs(tool), .mode = 0555};
   phase.own_files[folder.child("wrapper")] = {.text = real.str() + '\0' + name};
-  phase.set_variable("PATH", shim.parent().str() + ":" + path_variable(phase.environment));
+}
+
+/// A script that fails takes the place of each program that the private home could not show.
+void add_unseen_programs(ProcessPhase& phase) {
+  for (const auto& [name, target] : phase.grants.unseen_programs) {
+    const Error error(quote(name) + " leads to " + quote(target) +
+                          ", by a link that a command could have planted",
+                      flag_to_show(target));
+    const std::string script =
+        "#!/bin/sh\nprintf %s " + posix_quoted(render(error, "error")) + " >&2\nexit 127\n";
+    phase.own_files.try_emplace(phase.capabilities.own_files_folder.child("bin").child(name),
+                                OwnFile{.text = script, .mode = 0555});
+  }
+}
+
+void put_scripts_on_path(ProcessPhase& phase) {
+  const RealPath folder = phase.capabilities.own_files_folder.child("bin");
+  const auto first = phase.own_files.upper_bound(folder);
+  if (first == phase.own_files.end() || !is_within(first->first, folder)) return;
+  phase.set_variable("PATH", folder.str() + ":" + path_variable(phase.environment));
+}
+
+/// The command will call such a file missing.
+void note_hidden_arguments(ProcessPhase& phase) {
+  constexpr size_t kMostLookedAt = 16;
+  const std::vector<std::string>& words = phase.command.arguments;
+  for (size_t i = 1; i < std::min(words.size(), kMostLookedAt); ++i) {
+    const std::string path = join_path(phase.working_folder, words[i]);
+    if (words[i].empty() || !examine(path).is_found()) continue;
+    const RealPath real = Resolver(Resolver::OnLockedFolder::kRecord).resolve(path).path;
+    const Verdict verdict = phase.access.verdict(real);
+    if (!verdict.is_hidden_home() || verdict.deny != nullptr) continue;
+    phase.hints_if_failed.emplace_back(quote(real) + " is hidden by " + verdict.cause(),
+                                       flag_to_show(real));
+  }
 }
 
 Error no_command(const std::string& wrapper) {
@@ -225,6 +260,15 @@ Error no_command(const std::string& wrapper) {
 }
 
 }  // namespace
+
+std::vector<std::string> expanded_command(const Policy& policy, const Anchors& anchors) {
+  if (!policy.command || !policy.program) return {};
+  std::vector<std::string> words = policy.command->value;
+  if (words[0].starts_with('~') || words[0].starts_with('$')) {
+    words[0] = expand_one(anchors, policy, *policy.program);
+  }
+  return words;
+}
 
 Command tool_behind_wrapper(const Policy& policy, const Anchors& anchors,
                             const std::string& wrapper) {
@@ -270,6 +314,9 @@ void find_command(ProcessPhase& phase) {
   phase.command.program = finder.find(words[0], wrapper.empty() ? "" : finder.real(wrapper).str());
   phase.command.arguments = std::move(words);
   if (!wrapper.empty() && finder.is_first_on_path(wrapper)) add_shim(phase, finder);
+  add_unseen_programs(phase);
+  put_scripts_on_path(phase);
+  note_hidden_arguments(phase);
 }
 
 }  // namespace sbx

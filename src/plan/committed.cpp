@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "base/secrets.h"
 #include "git/proof.h"
 #include "plan/git.h"
 #include "plan/restrictions.h"
@@ -104,8 +105,10 @@ class Sparer {
     std::optional<PatternSet::Match> found;
     for (const PatternSet::Match match : matches) {
       if (!would_cancel(match, entry) || (found && found->depth <= match.depth)) continue;
-      const bool wants_source = phase_.conditional_exceptions[match.id].entry->source_code;
-      if (wants_source ? proof->is_public_source(file) : proof->is_committed(file)) found = match;
+      const PathEntry& exception = *phase_.conditional_exceptions[match.id].entry;
+      if (exception.if_public && holds_secret(read_file(file).required())) continue;
+      if (exception.source_code ? proof->is_public_source(file) : proof->is_committed(file))
+        found = match;
     }
     return found;
   }

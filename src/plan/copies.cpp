@@ -5,8 +5,10 @@
 #include <array>
 
 #include "base/text.h"
+#include "plan/git.h"
 #include "plan/network.h"
 #include "plan/process.h"
+#include "policy/path_syntax.h"
 #include "policy/settings_copy.h"
 
 namespace sbx {
@@ -39,23 +41,53 @@ bool passes_through_hosts_proxy(const ProcessPhase& phase) {
                              is_set);
 }
 
+/// The path that `entry` names, or else each restricted file that it matches.
+std::vector<std::string> paths_to_copy(const ProcessPhase& phase, const PathEntry& entry) {
+  const bool is_pattern = is_any_depth(entry.text) && (entry.if_secret || entry.if_denied);
+  const Expanded expanded = is_pattern ? expand_any_depth(phase.anchors, phase.policy, entry)
+                                       : phase.expand(entry.with_text(entry.text), Effect::kGives);
+  if (expanded.plain) return {expanded.patterns[0].base};
+  PatternSet patterns;
+  for (const Pattern& pattern : expanded.patterns) patterns.add(pattern, 0);
+  std::vector<std::string> paths;
+  for (const auto& [path, point] : phase.mounts.paths.mount_points) {
+    if (point.kind != FileKind::kFile) continue;
+    const PatternSet::Cursor cursor = patterns.at(path);
+    if (std::ranges::count(cursor.matches, cursor.depth, &PatternSet::Match::depth) > 0)
+      paths.push_back(path);
+  }
+  return paths;
+}
+
 PathMap<WantedCopy> wanted_copies(const ProcessPhase& phase) {
   PathMap<WantedCopy> copies;
   for (const PathEntry& entry : phase.policy.deny) {
     if (!entry.keep_keys || (!entry.format && entry.keep_keys->empty())) continue;
-    const Expanded path = phase.expand(entry.with_text(entry.text), Effect::kGives);
-    const std::optional<Resolved> file =
-        path.plain ? file_to_copy(phase, path.patterns[0].base) : std::nullopt;
-    if (!file) continue;
-    const RealPath name = phase.disk.locate(path.patterns[0].base).path;
-    WantedCopy& copy = copies.try_emplace(file->path, WantedCopy{.name = name}).first->second;
-    if (entry.format) copy.entry = &entry;
-    copy.keys.insert(copy.keys.end(), entry.keep_keys->begin(), entry.keep_keys->end());
-    if (!passes_through_hosts_proxy(phase)) {
-      copy.keys.insert(copy.keys.end(), entry.proxy_keys.begin(), entry.proxy_keys.end());
+    for (const std::string& path : paths_to_copy(phase, entry)) {
+      const std::optional<Resolved> file = file_to_copy(phase, path);
+      if (!file) continue;
+      const RealPath name = phase.disk.locate(path).path;
+      WantedCopy& copy = copies.try_emplace(file->path, WantedCopy{.name = name}).first->second;
+      if (entry.format) copy.entry = &entry;
+      copy.keys.insert(copy.keys.end(), entry.keep_keys->begin(), entry.keep_keys->end());
+      if (!passes_through_hosts_proxy(phase)) {
+        copy.keys.insert(copy.keys.end(), entry.proxy_keys.begin(), entry.proxy_keys.end());
+      }
     }
   }
   return copies;
+}
+
+/// git would record a copy as a change to such a file.
+bool is_tracked(const ProcessPhase& phase, const RealPath& file) {
+  const std::optional<RealPath> top =
+      repository_ceiling(phase.anchors, phase.grants.write_grants, file);
+  GitReader reader = git_reader_for(phase.anchors, phase.disk);
+  RepositoryFinder finder(reader);
+  const GitRepository* repository = top ? finder.around(file, *top) : nullptr;
+  return repository != nullptr && !MaskedWorkTree{.repository = *repository, .masked = {file}}
+                                       .read_index(reader)
+                                       .entries.empty();
 }
 
 /// Whether `file` is denied only by entries with `keep_keys`, and hidden at most with all of home.
@@ -64,14 +96,14 @@ bool may_show_copy(const ProcessPhase& phase, const RealPath& file) {
   const Access access = verdict.grant->access;
   if (verdict.deny == nullptr || access == Access::kScratch || access == Access::kPrivate)
     return false;
-  if (access == Access::kHidden && !phase.anchors.contains_home(verdict.grant->path)) return false;
+  if (access == Access::kHidden && !verdict.grant->is_home &&
+      !phase.anchors.contains_home(verdict.grant->path))
+    return false;
   for (const PatternSet::Match match : phase.access.restrictions_over(file)) {
     const Restriction& restriction = phase.access.restrictions()[static_cast<size_t>(match.id)];
     if (restriction.kind == Restriction::Kind::kDeny && !restriction.allows_copy) return false;
   }
-  // git would record the copy as a change to the file.
-  return std::ranges::none_of(phase.anchors.work_trees,
-                              [&](const RealPath& tree) { return is_within(file, tree); });
+  return true;
 }
 
 /// A credential's variable is set by a later step.
@@ -168,13 +200,36 @@ PathSet fill_fallback(ProcessPhase& phase, const PathEntry& entry, const RealPat
   return placed;
 }
 
+/// The copies that the private home shows, and those that a cache for this run alone starts with.
+void add_files_of_home(ProcessPhase& phase, PathMap<std::string>& texts) {
+  for (const auto& [file, copy] : phase.grants.shown_copies) {
+    const Verdict verdict = phase.access.verdict(file);
+    if (verdict.deny != nullptr || verdict.reads_host()) continue;
+    texts[file] = phase.replaced_files[file] = copy.text;
+    phase.left_out_keys[file] = copy.left_out;
+  }
+  for (const auto& [file, name] : phase.grants.cache_seeds) {
+    if (phase.grants.store.cache || !phase.access.verdict(file).write()) continue;
+    phase.own_files[file] = {.text = read_file(file).best_effort(), .mode = 0600};
+  }
+}
+
 }  // namespace
 
 void add_copies(ProcessPhase& phase) {
   PathMap<std::string> texts;
   PathSet not_shown;
+  add_files_of_home(phase, texts);
   for (const auto& [file, wanted] : wanted_copies(phase)) {
     if (!may_show_copy(phase, file)) continue;
+    if (is_tracked(phase, file)) {
+      phase.caution(
+          "the settings in " + quote(file) +
+              " do not apply inside: git tracks the file, and would record a copy as a change",
+          "untrack it; or, if the command may read all of it, add --deny " +
+              shell_word("!" + escape_pattern(file)));
+      continue;
+    }
     try {
       SettingsCopy copy = make_copy(phase, file, wanted);
       if (!show_copy(phase, file, wanted, copy.text)) not_shown.insert(file);

@@ -61,7 +61,7 @@ void reveal_borrowed_objects(GrantPhase& phase, GitReader& reader,
                    GrantPhase::Hiding::kOverride);
       continue;
     }
-    phase.diagnostics.notes.emplace_back(
+    phase.caution(
         "git borrows objects from " + quote(objects.path) + ", which the command cannot read",
         "if you made this clone, add --read " + shell_word(objects.path));
   }

@@ -40,11 +40,17 @@ bool exists(const Resolved& target) {
   return target.kind != FileKind::kMissing && target.kind != FileKind::kLink;
 }
 
-/// Shows the project, and its work trees, if they lie in one of the sandbox's own folders.
+/// Shows the project, and its work trees, if they lie in one of the sandbox's own folders. In the
+/// private home, a work tree further out is taken for another project.
 void reveal_project(GrantPhase& phase) {
   const Anchors& anchors = phase.anchors;
   const auto reveal = [&](const RealPath& folder) {
-    phase.reveal(phase.disk.resolve(folder), std::nullopt, GrantPhase::Hiding::kRespect);
+    const Grant& around = phase.written_grant(folder);
+    if (around.is_home && (around.path == folder || !is_within(folder, anchors.repo()))) return;
+    phase.reveal(
+        phase.disk.resolve(folder),
+        around.is_home ? std::optional(own_rule(Rule::Kind::kProject, folder)) : std::nullopt,
+        GrantPhase::Hiding::kRespect);
   };
   for (auto tree = anchors.work_trees.rbegin(); tree != anchors.work_trees.rend(); ++tree) {
     if (phase.access.grant_on(*tree) == nullptr) reveal(*tree);
@@ -79,11 +85,13 @@ class GrantResolver {
       }
       phase_.diagnostics.attempt(candidate.entry->path.rule.position, [&] { add(candidate); });
     }
+    hide_homes(phase_);
     reveal_project(phase_);
     for (const Candidate* candidate : judged_last) {
       phase_.diagnostics.attempt(candidate->entry->path.rule.position,
                                  [&] { add_last(*candidate); });
     }
+    add_own_cache(phase_);
     for (const GrantEntry& entry : phase_.policy.grants) {
       if (!entry.path.cache) continue;
       phase_.diagnostics.attempt(entry.path.rule.position, [&] {
@@ -193,7 +201,7 @@ class GrantResolver {
     if (writes && phase_.policy.command) {
       // A wrapped tool is started from any folder, and `npm -v` at home is no mistake.
       phase_.diagnostics.warnings.emplace_back(
-          quote(path) + " is your home folder or holds it, so it is read-only in this run",
+          quote(path) + " is your home folder or holds it, so it is not writable in this run",
           "to let the tool write, run it in a project's folder");
     } else if (entry.path.optional) {
       phase_.diagnostics.warnings.emplace_back(

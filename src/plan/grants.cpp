@@ -1,5 +1,7 @@
 #include "plan/grants.h"
 
+#include <algorithm>
+
 namespace sbx {
 namespace {
 
@@ -53,6 +55,7 @@ std::tuple<Grants, GrantRules, FoundPaths> plan_grants(const Context& context) {
   add_baseline(phase);
   // The steps after this one trust no link in a folder that it makes writable.
   add_grant_entries(phase);
+  show_tools(phase);
   hide_stores(phase);
   add_endpoints(phase);
   add_git(phase);
@@ -72,6 +75,21 @@ const Link* Grants::planted_link(const Resolved& target) const {
     if (could_be_planted(link.path)) return &link;
   }
   return nullptr;
+}
+
+std::vector<Resolved> GrantPhase::plain_paths(const PathEntry& entry) const {
+  std::vector<Resolved> found;
+  for (const Pattern& pattern : expand(entry, Effect::kGives).patterns) {
+    if (pattern.tail.empty()) found.push_back(disk.resolve(pattern.base));
+  }
+  return found;
+}
+
+bool GrantPhase::is_visible(const Resolved& target) const {
+  const auto is_there = [&](const Link& link) {
+    return paths.links.contains(link.path) || access.verdict(link.path).reads_host();
+  };
+  return access.verdict(target.path).reads_host() && std::ranges::all_of(target.links, is_there);
 }
 
 const Grant& GrantPhase::written_grant(RealPath path) const {
@@ -105,7 +123,7 @@ void GrantPhase::grant(const Resolved& target, Access given, std::optional<Rule>
 void GrantPhase::reveal(const Resolved& target, const std::optional<Rule>& rule, Hiding hiding) {
   if (target.kind == FileKind::kMissing || target.kind == FileKind::kLink) return;
   const Verdict verdict = access.verdict(target.path);
-  if (hiding == Hiding::kRespect) {
+  if (hiding == Hiding::kRespect && !written_grant(target.path).is_home) {
     const bool is_hidden = written_grant(target.path).access == Access::kHidden;
     const bool is_covered_by_rule = verdict.grant->rule && !verdict.reads_host();
     if (is_hidden || is_covered_by_rule) return;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "plan/context.h"
+#include "policy/settings_copy.h"
 
 // Phase 1: what the command is given.
 namespace sbx {
@@ -49,6 +50,12 @@ struct Grants {
   PathSet git_directories;    ///< The main one of each repository that filesystem.git covers.
   PathSet linked_work_trees;  ///< Those that git would prune if it could not see their .git.
 
+  PathSet own_caches;  ///< Where the work tree's own cache stands in place of the user's.
+  PathMap<std::string> cache_seeds;  ///< The user's files to copy into it, with their names there.
+  PathMap<SettingsCopy> shown_copies;  ///< Of settings in the private home that hold a token.
+  /// The programs on PATH that lie behind a link which is not followed, by name.
+  std::map<std::string, RealPath> unseen_programs;
+
   // env.set outranks the variables of these three.
   Environment variables;
   std::vector<NamedByVariables> named_paths;
@@ -81,6 +88,12 @@ struct GrantPhase : Context, Grants {
   /// For each path of an overlay entry: the entry whose options apply to it.
   PathMap<const PathEntry*> overlay_entries;
 
+  bool hides_homes = false;
+
+  /// What an entry with no wildcard names.
+  [[nodiscard]] std::vector<Resolved> plain_paths(const PathEntry& entry) const;
+  /// Whether the sandbox has the host's `target`, and each link that leads to it.
+  [[nodiscard]] bool is_visible(const Resolved& target) const;
   /// The nearest grant at or above `path` that a policy has. A private folder, such as /tmp, may
   /// lie between a path and `hide = ["/"]`.
   [[nodiscard]] const Grant& written_grant(RealPath path) const;
@@ -96,6 +109,15 @@ struct GrantPhase : Context, Grants {
 
 /// grant_entries.cpp: the policy's read, write, hide, scratch and overlay entries.
 void add_grant_entries(GrantPhase& phase);
+
+/// private_home.cpp: applies home.hide where no grant of the policy's decides.
+void hide_homes(GrantPhase& phase);
+/// private_home.cpp: applies home.cache. Whether the project is writable must be known by now.
+void add_own_cache(GrantPhase& phase);
+/// private_home.cpp: gives the own cache the `downloads` of the user's `folder`, which lies in it.
+void warm_own_cache(GrantPhase& phase, const PathEntry& entry, const RealPath& folder);
+/// shown_tools.cpp: home.show, the folders on PATH, the command, and git's settings.
+void show_tools(GrantPhase& phase);
 
 /// caches.cpp: the folder to overlay for an entry with `cache = true`. Nothing if that is left to
 /// the other grants, which must all be there by now, or if it gets a fallback.

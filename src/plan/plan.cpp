@@ -32,6 +32,7 @@ Plan assemble(const Context& context, Grants grants, Restrictions restrictions, 
   paths.to_create.merge(process.to_create);
   for (const RealPath& path : process.not_worth_awaiting) paths.awaited.erase(path);
   grants.git.index_repairs = std::move(mounts.index_repairs);
+  grants.store.cache_seeds = std::move(grants.cache_seeds);
   process.network_plan.credentials = std::move(grants.credentials);
   return {.capabilities = context.capabilities,
           .anchors = context.anchors,
@@ -69,6 +70,7 @@ Plan assemble(const Context& context, Grants grants, Restrictions restrictions, 
           .own_variables = std::move(process.own_variables),
           .policy_command = std::move(process.policy_command),
           .command = std::move(process.command),
+          .hints_if_failed = std::move(process.hints_if_failed),
           .sidecar_reasons = std::move(process.sidecar_reasons),
           .watch = process.watch};
 }

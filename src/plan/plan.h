@@ -88,6 +88,7 @@ struct StoreRequest {
   std::string trusted_policy;              ///< The sbx.toml that stands for `default`, or "".
   std::string trusted_project;             ///< The folder of a trusted sbx.toml in use, or "".
   std::string draft;                       ///< The name of the run's draft, or "".
+  bool is_usable = false;                  ///< This run may keep something in the store.
   OverlaySupport overlays;                 ///< Only if the policy has an overlay.
 };
 
@@ -99,6 +100,9 @@ struct StorePlan {
   std::optional<RealPath> kept_folder;
   /// Each overlay whose writes last, with the folder that holds them.
   PathMap<RealPath> kept_overlays;
+  /// The work tree's own cache, if it lasts. Its lock lies beside it.
+  std::optional<RealPath> cache;
+  PathMap<std::string> cache_seeds;  ///< The user's files to copy into it, with their names there.
 
   std::string trusted_policy;
   std::string draft;
@@ -187,6 +191,8 @@ struct Plan {
   std::vector<std::string> policy_command;  ///< From run.command.
   Command command;                          ///< As it was given, if it was not looked for.
 
+  std::vector<Error> hints_if_failed;  ///< To print if the command fails.
+
   /// Why a process of sbx's stays beside the command. If there is no reason, none does.
   std::vector<std::string> sidecar_reasons;
   WatchMode watch = WatchMode::kNone;
@@ -237,6 +243,9 @@ void add_certificates(Plan& plan);
 
 /// Whether `sbx allow` is to reach the run, through a socket in the store.
 bool takes_allow(const Plan& plan);
+
+/// run.command, with a leading ~ or variable expanded.
+std::vector<std::string> expanded_command(const Policy& policy, const Anchors& anchors);
 
 /// The run.command of the executable policy `wrapper`, as this process sees it. That is for a
 /// wrapper that is started inside a sandbox, and so makes no plan.

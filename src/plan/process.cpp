@@ -20,15 +20,6 @@ RealPath choose_temp_folder(const ProcessPhase& phase) {
   return is_private ? tmp : RealPath::vouched("/dev/shm");
 }
 
-std::string git_config_string(const std::string& text) {
-  std::string quoted = "\"";
-  for (const char letter : text) {
-    if (letter == '"' || letter == '\\') quoted += '\\';
-    quoted += letter;
-  }
-  return quoted + "\"";
-}
-
 /// Through a file that git includes for that repository alone.
 void give_git_settings(ProcessPhase& phase, const GitMaskSettings& wanted) {
   // An inner sandbox inherits the variables, so a name must stand for one repository in all.
@@ -37,7 +28,7 @@ void give_git_settings(ProcessPhase& phase, const GitMaskSettings& wanted) {
   if (wanted.has_fake_stats) settings += "checkStat = minimal\ntrustctime = false\n";
   if (!wanted.excludes.empty()) {
     const RealPath excludes = phase.provide_file(name + ".ignore", {.text = wanted.excludes});
-    settings += "excludesFile = " + git_config_string(excludes) + "\n";
+    settings += git_config_text({{.key = "core.excludesFile", .value = excludes}});
   }
   const RealPath file = phase.provide_file(name + ".config", {.text = settings});
   const GitSetting include{
@@ -62,7 +53,7 @@ void refuse_closed_ancestor(const ProcessPhase& phase) {
 }
 
 /// Throws if the command could not enter it.
-void check_working_folder(const ProcessPhase& phase) {
+void check_working_folder(ProcessPhase& phase) {
   const RealPath& folder = phase.working_folder;
   if (phase.disk.status(folder).kind != FileKind::kFolder) {
     throw Error("the working folder " + quote(folder) + " does not exist", "name one that does");
@@ -70,6 +61,12 @@ void check_working_folder(const ProcessPhase& phase) {
   const Verdict verdict = phase.access.verdict(folder);
   const bool is_own_folder = verdict.read() && verdict.grant->path == folder;
   if (verdict.reads_host() || is_own_folder) return;
+  if (verdict.is_hidden_home() && verdict.deny == nullptr && verdict.grant->path == folder) {
+    phase.hints_if_failed.emplace_back(
+        "the working folder " + quote(folder) + " is hidden by " + verdict.cause(),
+        "run in a project's folder, or add --read " + shell_word(escape_pattern(folder)));
+    return;
+  }
   refuse_closed_ancestor(phase);
   const std::string fix = verdict.deny != nullptr ? "run elsewhere, or use --chdir"
                                                   : "add " + string_literal(folder) +

@@ -24,6 +24,7 @@ struct Process {
   NetworkPlan network_plan;     ///< Without the credentials, which Grants has.
   std::vector<std::string> policy_command;
   Command command;
+  std::vector<Error> hints_if_failed;
 
   std::vector<std::string> sidecar_reasons;
   WatchMode watch = WatchMode::kNone;

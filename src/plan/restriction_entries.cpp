@@ -66,6 +66,7 @@ class EntryResolver {
   }
 
   void add_entry(Kind kind, const PathEntry& entry) {
+    if (entry.if_denied) return;
     if (entry.committed || entry.source_code) return add_conditional(kind, entry);
     const size_t id = access_.restrict(
         {.kind = kind,
@@ -79,6 +80,7 @@ class EntryResolver {
       phase_.folder_exceptions[id] = &entry;
       return;
     }
+    if (entry.if_secret) phase_.secret_entries[id] = &entry;
     if (is_any_depth(entry.text) && !entry.text.starts_with('*')) phase_.bare_names.insert(id);
     add_patterns(id, entry);
     if (entry.exception) return;
@@ -122,10 +124,29 @@ class EntryResolver {
     return texts;
   }
 
+  /// A desktop program starts its servers in /, and does not mean all of the disk by that.
+  [[nodiscard]] bool has_no_project() const {
+    return phase_.anchors.project.is_root() && phase_.policy.command;
+  }
+
+  void cover_granted_folders(size_t id, const Pattern& pattern) {
+    for (const Grant* grant : access_.grants()) {
+      const bool is_named = grant->rule && grant->rule->key.starts_with("filesystem.");
+      if (is_named && access_.verdict(grant->path).reads_host())
+        access_.cover(id, {.base = grant->path, .tail = pattern.tail});
+    }
+  }
+
   void add_patterns(size_t id, const PathEntry& entry) {
     if (is_any_depth(entry.text)) {
       Expanded expanded = expand_any_depth(phase_.anchors, phase_.policy, entry);
-      for (Pattern& pattern : expanded.patterns) access_.cover(id, std::move(pattern));
+      for (Pattern& pattern : expanded.patterns) {
+        if (has_no_project() && !entry.exception) {
+          cover_granted_folders(id, pattern);
+        } else {
+          access_.cover(id, std::move(pattern));
+        }
+      }
       return;
     }
     const Expanded expanded = phase_.expand(entry, Effect::kTakes);
@@ -167,7 +188,7 @@ class EntryResolver {
   }
 
   void add_anchored(size_t id, const PathEntry& entry, const Expanded& expanded) {
-    const bool holds = expanded.plain && !entry.optional;
+    const bool holds = expanded.plain && !entry.optional && !entry.if_secret;
     for (const Pattern& pattern : expanded.patterns) {
       if (!pattern.tail.empty()) {
         add_wildcard(id, pattern);
@@ -206,7 +227,8 @@ class EntryResolver {
   /// A bare name in deny_write, such as "Makefile", also cannot be created at the project's top.
   void hold_at_top(size_t id, const PathEntry& entry) {
     if (entry.optional || entry.text.starts_with('*')) return;
-    const Expanded at_top = phase_.expand(entry, Effect::kGives, phase_.anchors.project);
+    const Expanded at_top =
+        phase_.expand(entry, Effect::kGives, project_of(phase_.anchors, phase_.origin_of(entry)));
     if (!at_top.plain) return;
     named_.push_back({.restriction = id,
                       .path = disk_.locate(at_top.patterns[0].base).path,

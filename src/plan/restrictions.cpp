@@ -11,6 +11,7 @@
 #include "git/layout.h"
 #include "paths/path.h"
 #include "paths/scan.h"
+#include "policy/settings_copy.h"
 
 namespace sbx {
 namespace {
@@ -56,7 +57,7 @@ void restrict_missing_path(RestrictionPhase& phase, const NamedPath& named) {
   // Not the parent's verdict: if the parent is missing too, nothing may be there to enforce it.
   const Verdict around = phase.access.verdict(existing);
   if (!around.write()) {
-    phase.paths.awaited.insert(path);
+    if (!around.is_hidden_home()) phase.paths.awaited.insert(path);
     return;
   }
   if (named.if_missing == kIgnore || phase.disk.locked_folders().contains(existing)) return;
@@ -191,6 +192,11 @@ class RestrictionResolver {
 
   void add_named(const NamedPath& named) {
     const FileKind kind = disk_.status(named.path).kind;
+    // The work tree's own cache has none of the user's files, so only a held name needs a mask.
+    if (kind != FileKind::kLink && named.if_missing == Protection::IfMissing::kIgnore &&
+        is_within_any(named.path, phase_.grants.own_caches) &&
+        access_.verdict(named.path).grant->access == Access::kScratch)
+      return;
     if (kind == FileKind::kLink) {
       if (applies_to(named.restriction, named.path)) follow(named, Reach::kAnyTarget);
     } else if (kind != FileKind::kMissing) {
@@ -394,6 +400,32 @@ void warn_of_hidden_refs(const RestrictionPhase& phase) {
   }
 }
 
+/// Ends each restriction with `if_secret`, but on the files that now have something to leave out.
+void narrow_to_secrets(RestrictionPhase& phase) {
+  RestrictionRules& access = phase.access;
+  for (const auto& [id, entry] : phase.secret_entries) {
+    PathSet secret;
+    for (const auto& [path, point] : phase.paths.mount_points) {
+      if (point.kind != FileKind::kFile ||
+          std::ranges::count(access.restrictions_on(path), id) == 0)
+        continue;
+      Looked<std::string> text = read_file(path);
+      if (!text.is_found() || has_keys_to_leave_out(*entry, std::move(text).required()))
+        secret.insert(path);
+    }
+    const Restriction whole = access.restrictions()[id];
+    const size_t exception = access.restrict({.kind = whole.kind,
+                                              .rule = whole.rule,
+                                              .any_depth = true,
+                                              .exception = true,
+                                              .only_entry = id});
+    for (const Pattern& pattern : whole.patterns) access.cover(exception, pattern);
+    const size_t narrow =
+        access.restrict({.kind = whole.kind, .rule = whole.rule, .allows_copy = true});
+    for (const RealPath& file : secret) access.cover(narrow, {.base = file});
+  }
+}
+
 /// A watched run also denies the copies that editors keep beside a denied file. This finds those
 /// that are there already, and the guard covers the later ones.
 void deny_editor_files(RestrictionPhase& phase) {
@@ -439,6 +471,7 @@ std::tuple<Restrictions, FoundPaths> plan_restrictions(const Context& context, c
   const std::vector<NamedPath> named = add_restriction_entries(phase);
   PathMap<Restriction> unlisted = RestrictionResolver(phase).resolve(named);
   spare_committed_files(phase);
+  narrow_to_secrets(phase);
   deny_editor_files(phase);
   warn_of_hidden_refs(phase);
   PathSet closed = close_unseen_folders(phase, std::move(unlisted));

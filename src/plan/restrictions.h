@@ -50,6 +50,7 @@ struct RestrictionPhase : Context {
   /// The exceptions with `if_contains`, by their index. Each covers nothing until the scan has
   /// found a folder that meets its condition.
   std::map<size_t, const PathEntry*> folder_exceptions;
+  std::map<size_t, const PathEntry*> secret_entries;  ///< Those with `if_secret`, by their index.
   /// The any-depth restrictions that start with a name, as ".env" does and "**/.env" does not.
   std::set<size_t> bare_names;
 };

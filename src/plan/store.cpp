@@ -29,7 +29,8 @@ void hide_store(GrantPhase& phase, const Resolved& store) {
 }
 
 void hide_existing(GrantPhase& phase, const Resolved& store) {
-  if (phase.access.verdict(store.path).reads_host() ||
+  const Verdict verdict = phase.access.verdict(store.path);
+  if (verdict.reads_host() || (verdict.is_hidden_home() && store.kind == FileKind::kFolder) ||
       wildcard_may_open(phase.capabilities, phase.grant_patterns, store.path)) {
     hide_store(phase, store);
   } else {
@@ -93,6 +94,10 @@ std::string stored_name(const std::string& path) {
 
 std::string kept_overlays_folder(const std::string& store, const std::string& project) {
   return join_path(store, "overlays/" + stored_name(project));
+}
+
+std::string own_cache_folder(const std::string& store, const std::string& work_tree) {
+  return join_path(store, "caches/" + stored_name(work_tree));
 }
 
 std::vector<Resolved> find_stores(const Context& context) {

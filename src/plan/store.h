@@ -30,6 +30,9 @@ std::string stored_name(const std::string& path);
 /// Where `store` has the kept overlays and the lasting fallback folders of `project`.
 std::string kept_overlays_folder(const std::string& store, const std::string& project);
 
+/// Where `store` has the own cache of `work_tree`, in a folder named "files".
+std::string own_cache_folder(const std::string& store, const std::string& work_tree);
+
 bool has_overlays(const Policy& policy);
 bool keeps_overlays(const Policy& policy);
 

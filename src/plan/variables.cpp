@@ -4,6 +4,7 @@
 #include <array>
 #include <functional>
 
+#include "base/secrets.h"
 #include "base/text.h"
 #include "git/config.h"
 #include "plan/process.h"
@@ -17,26 +18,13 @@ constexpr const char* kGitSecretName = "GIT_CONFIG_AUTH";
 
 using RemovesSecret = std::function<bool(const std::string&)>;
 
-/// "ssh://git@host" names only a user, but a token often stands alone in a URL for HTTP.
-bool has_url_with_login(std::string_view text) {
-  for (size_t at = text.find("://"); at != std::string_view::npos; at = text.find("://", at + 1)) {
-    const std::string_view rest = text.substr(at + 3);
-    const std::string_view authority = rest.substr(0, rest.find_first_of("/ "));
-    const size_t end_of_login = authority.rfind('@');
-    if (end_of_login == std::string_view::npos) continue;
-    if (!text.substr(0, at).ends_with("ssh") || authority.find(':') < end_of_login) return true;
-  }
-  return false;
-}
-
-/// `setting` is KEY=VALUE.
+/// `setting` is KEY=VALUE, perhaps in a shell's quotes.
 bool git_setting_holds_token(std::string setting) {
   std::erase(setting, '\'');
-  setting = lowercase(setting);
-  const auto marks = {".extraheader=", "password=", "pass=", "token=", "secret="};
-  return has_url_with_login(setting) || std::any_of(marks.begin(), marks.end(), [&](auto mark) {
-           return setting.find(mark) != std::string::npos;
-         });
+  const size_t equals = std::min(setting.find('='), setting.size());
+  return GitSetting{.key = setting.substr(0, equals),
+                    .value = setting.substr(std::min(equals + 1, setting.size()))}
+      .holds_secret();
 }
 
 void close_gaps_in_numbers(Environment& environment) {
@@ -128,8 +116,10 @@ class VariableRules {
   }
 
   /// The rule that decides, or null.
-  [[nodiscard]] const EnvRule* last_for(Names names) const {
+  [[nodiscard]] const EnvRule* last_for(
+      Names names, EnvRule::Action passed_over = EnvRule::Action::kKeepAddress) const {
     for (size_t i = rules_.size(); i-- > 0;) {
+      if (rules_[i].action == passed_over) continue;
       for (const std::string_view name : names) {
         if (globs_[i].matches(name)) return &rules_[i];
       }
@@ -140,6 +130,21 @@ class VariableRules {
   [[nodiscard]] bool passes(Names names) const {
     if (const EnvRule* rule = last_for(names)) return rule->action != EnvRule::Action::kUnset;
     return inherits_ || is_essential(*names.begin());
+  }
+
+  /// What is left of `value` under unset_secrets. Without its address, a package manager would go
+  /// to the public registry, and say nothing.
+  [[nodiscard]] std::optional<std::string> without_secret(const std::string& name,
+                                                          const std::string& value) const {
+    // git's settings are judged one by one.
+    if (is_essential(name) || name.starts_with("GIT_CONFIG_") || !holds_secret(value)) return value;
+    const EnvRule* rule = last_for({name}, EnvRule::Action::kUnset);
+    if (rule == nullptr) return std::nullopt;
+    if (rule->action != EnvRule::Action::kKeepAddress) return value;
+    std::vector<std::string> addresses = split(value, ",");
+    for (std::string& address : addresses) address = without_logins(address);
+    const std::string left = join(addresses, ",");
+    return holds_secret(left) ? std::nullopt : std::optional(left);
   }
 
  private:
@@ -189,8 +194,11 @@ bool leads_to_working_folder(ProcessPhase& phase, const std::string& path) {
 void filter_variables(ProcessPhase& phase) {
   const VariableRules rules(phase.policy);
   for (const auto& [name, value] : phase.anchors.environment) {
-    if (rules.passes({name})) {
-      phase.environment[name] = value;
+    std::optional<std::string> passed;
+    if (rules.passes({name}))
+      passed = is_on(phase.options.unset_secrets) ? rules.without_secret(name, value) : value;
+    if (passed) {
+      phase.environment[name] = *passed;
     } else {
       phase.removed_variables.push_back(name);
     }

@@ -62,18 +62,6 @@ std::string read_single_path(const Field& option) {
   return text;
 }
 
-/// `text` is joined to a folder's path, and must not lead out of that folder.
-std::string checked_subpath(const std::string& text) {
-  const std::vector<std::string> names = split(text, "/");
-  const auto is_dots = [](const std::string& name) { return name == "." || name == ".."; };
-  if (text.empty() || join(names, "/") != text || printable(text) != text ||
-      std::ranges::any_of(names, is_dots)) {
-    throw Error(quote(text) + " is not a name inside the folder",
-                "write a name such as bin or etc/config");
-  }
-  return text;
-}
-
 void read_fallback_files(const Field& option, PathEntry& entry) {
   if (option.value.type != Value::Type::kTable) {
     throw wrong_type(option, "a table", R"(write fallback_files = { "name" = "path" })");
@@ -99,6 +87,9 @@ void read_option(const Field& option, PathEntry& entry) {
     option.each(
         [&](const Field& item) { entry.read_only.push_back(checked_subpath(item.string())); });
   }
+  if (name == "downloads") entry.downloads = option.name_patterns();
+  if (name == "if_secret") entry.if_secret = option.boolean();
+  if (name == "if_denied") entry.if_denied = option.boolean();
   if (name == "keep_keys") entry.keep_keys = option.name_patterns();
   if (name == "proxy_keys") entry.proxy_keys = option.name_patterns();
   if (name == "format") {
@@ -109,10 +100,13 @@ void read_option(const Field& option, PathEntry& entry) {
                                                 {"properties", kProperties},
                                                 {"yaml", kYaml},
                                                 {"json", kJson},
-                                                {"xml", kXml}})
+                                                {"xml", kXml},
+                                                {"toml", kToml},
+                                                {"dotenv", kDotenv}})
                        .value;
   }
   if (name == "committed") entry.committed = option.boolean();
+  if (name == "if_public") entry.if_public = option.boolean();
   if (name == "source_code") entry.source_code = option.boolean();
   if (name == "if_contains") entry.if_contains = checked_subpath(option.string());
 }
@@ -141,6 +135,10 @@ void check_options(const PathEntry& entry, bool is_restriction) {
       throw Error(option + " needs " + other, "add that, or remove " + option);
   };
   require(entry.is_private, "private", entry.cache, "cache = true");
+  require(!entry.downloads.empty(), "downloads", entry.is_private, "private = true");
+  require(entry.if_public, "if_public", entry.committed, "committed = true");
+  require(entry.if_secret, "if_secret", entry.format.has_value(), "format");
+  require(entry.if_denied, "if_denied", entry.format.has_value(), "format");
   require(!entry.env_file.empty(), "env_file", entry.cache, "cache = true");
   require(!entry.registry.empty(), "registry", entry.cache, "cache = true");
   require(!entry.fallback_files.empty(), "fallback_files", !entry.fallback_env.empty(),
@@ -196,7 +194,8 @@ PathEntry with_path(PathEntry entry, const Field& field) {
   }
   if (!entry.env.empty()) check_one_path("env", entry.text);
   if (entry.cache) check_one_path("cache", entry.text);
-  if (entry.format || (entry.keep_keys && !entry.keep_keys->empty())) {
+  const bool copies = entry.format || (entry.keep_keys && !entry.keep_keys->empty());
+  if (copies && is_restriction && !entry.if_secret && !entry.if_denied) {
     check_one_path("keep_keys", entry.text);
     if (is_any_depth(entry.text)) {
       throw Error("keep_keys needs one path, and " + quote(entry.text) + " matches at any depth",
@@ -281,6 +280,17 @@ bool Field::admit_entry() const {
     throw Error("the policy has more than 10,000 entries", "name folders or patterns instead");
   }
   return budget.entries <= kMostEntries;
+}
+
+std::string checked_subpath(const std::string& text) {
+  const std::vector<std::string> names = split(text, "/");
+  const auto is_dots = [](const std::string& name) { return name == "." || name == ".."; };
+  if (text.empty() || join(names, "/") != text || printable(text) != text ||
+      std::ranges::any_of(names, is_dots)) {
+    throw Error(quote(text) + " is not a name inside the folder",
+                "write a name such as bin or etc/config");
+  }
+  return text;
 }
 
 void check_variable_name(const std::string& name) {

@@ -79,6 +79,9 @@ struct Field {
   [[nodiscard]] bool admit_entry() const;
 };
 
+/// `text` is joined to a folder's path, and must not lead out of that folder.
+std::string checked_subpath(const std::string& text);
+
 void check_variable_name(const std::string& name);
 
 /// The error for a key that is not among `known`, with the nearest spelling.

@@ -11,6 +11,7 @@
 #include "paths/resolver.h"
 #include "policy/catalog.h"
 #include "policy/document.h"
+#include "policy/path_syntax.h"
 #include "policy/policy_file.h"
 
 namespace sbx {
@@ -54,9 +55,21 @@ void merge_network(NetworkPolicy& network, NetworkPolicy& layer, Diagnostics& di
   append(network.listen, listen);
 }
 
+void merge_home(HomePolicy& home, HomePolicy& layer) {
+  auto& [hide, show, cache, shared, installation_parts, installation_marks, project_marks] = layer;
+  append(home.hide, hide);
+  append(home.show, show);
+  append(home.cache, cache);
+  append(home.shared, shared);
+  append(home.installation_parts, installation_parts);
+  append(home.installation_marks, installation_marks);
+  append(home.project_marks, project_marks);
+}
+
 void merge_options(Options& options, Options& layer) {
   auto& [limits, keep_fds, nested, forward_signals, die_with_parent, require_landlock,
-         mach_services, extra_rules, profile, watch, keep_overlays, when_sandboxed] = layer;
+         mach_services, extra_rules, profile, watch, keep_overlays, unset_secrets, when_sandboxed] =
+      layer;
   for (auto& [limit, setting] : limits) options.limits[limit] = std::move(setting);
   append(options.keep_fds, keep_fds);
   replace(options.nested, nested);
@@ -68,6 +81,7 @@ void merge_options(Options& options, Options& layer) {
   replace(options.profile, profile);
   replace(options.watch, watch);
   replace(options.keep_overlays, keep_overlays);
+  replace(options.unset_secrets, unset_secrets);
   replace(options.when_sandboxed, when_sandboxed);
 }
 
@@ -95,7 +109,7 @@ void merge_credentials(std::vector<Credential>& credentials, std::vector<Credent
 /// The last rule that matches decides. Within a layer, set outranks keep, and keep outranks unset.
 void merge_env(std::vector<EnvRule>& env, const std::vector<EnvRule>& layer) {
   using Action = EnvRule::Action;
-  for (const Action action : {Action::kUnset, Action::kKeep, Action::kSet}) {
+  for (const Action action : {Action::kUnset, Action::kKeep, Action::kKeepAddress, Action::kSet}) {
     std::copy_if(layer.begin(), layer.end(), std::back_inserter(env),
                  [&](const EnvRule& rule) { return rule.action == action; });
   }
@@ -107,7 +121,8 @@ void mark_paths(Policy& layer, LayerRank rank) {
     entry.layer = rank.number;
   };
   for (GrantEntry& grant : layer.grants) mark(grant.path);
-  for (auto* list : {&layer.deny_write, &layer.deny, &layer.sockets, &layer.devices}) {
+  for (auto* list : {&layer.deny_write, &layer.deny, &layer.sockets, &layer.devices,
+                     &layer.home.hide, &layer.home.show, &layer.home.cache, &layer.home.shared}) {
     std::for_each(list->begin(), list->end(), mark);
   }
   for (auto* path : {&layer.program, &layer.chdir, &layer.bwrap}) {
@@ -218,6 +233,36 @@ void drop_inheriting(Options& options, Diagnostics& diagnostics) {
       "move it under [linux.run]", choice->rule.position);
 }
 
+/// The part of a layer that can only take access away.
+Policy restrictions_in(Policy layer) {
+  Policy taken{.deny_write = std::move(layer.deny_write), .deny = std::move(layer.deny)};
+  // These two are written in order to grant a little again, and no grant is taken.
+  std::ranges::copy_if(layer.grants, std::back_inserter(taken.grants), [](const GrantEntry& grant) {
+    const std::string_view text = grant.path.text;
+    return grant.kind == GrantKind::kHide && text.find_first_not_of("~/") != std::string_view::npos;
+  });
+  std::erase_if(taken.deny, [](const PathEntry& entry) { return entry.if_denied; });
+  for (PathEntry& entry : taken.deny) {
+    if (entry.keep_keys) entry.keep_keys->clear();
+    entry.format.reset();
+    entry.if_secret = false;
+    entry.proxy_keys.clear();
+    entry.fallback_env.clear();
+  }
+  for (Credential& credential : layer.credentials) {
+    if (credential.file)
+      taken.deny.push_back(credential.file->with_text(is_any_depth(credential.file->text)
+                                                          ? "./" + credential.file->text
+                                                          : credential.file->text));
+  }
+  if (layer.git && layer.git->value == GitMode::kReadOnly) taken.git = layer.git;
+  taken.network.deny = std::move(layer.network.deny);
+  std::ranges::copy_if(layer.env, std::back_inserter(taken.env),
+                       [](const EnvRule& rule) { return rule.action == EnvRule::Action::kUnset; });
+  if (is_on(layer.options.unset_secrets)) taken.options.unset_secrets = layer.options.unset_secrets;
+  return taken;
+}
+
 class Loader {
  public:
   Loader(const PolicyRequest& request, Diagnostics& diagnostics)
@@ -235,6 +280,9 @@ class Loader {
     if (!has_whole_policy && diagnostics_.errors.empty()) {
       diagnostics_.errors.emplace_back("an add-on from a pipe has no policy to add to",
                                        "put -p default before it, or save it in a file");
+    }
+    for (const auto& [project, file] : request_.restricting) {
+      diagnostics_.attempt({}, [&] { include_restrictions(file, project); });
     }
     Origin flags{.kind = Origin::Kind::kFlags};
     for (size_t i = 0; i < policy_.origins.size(); ++i) flags.scope.insert(static_cast<int>(i));
@@ -335,7 +383,9 @@ class Loader {
     const std::string shown_folder = located.name.substr(0, located.name.rfind('/') + 1);
     for (const Setting<std::string>& base : file.extends) {
       diagnostics_.attempt(base.rule.position, [&] {
-        const int index = include(locate(base.value, located.origin.folder, shown_folder));
+        Located extended = locate(base.value, located.origin.folder, shown_folder);
+        if (!restricted_project_.empty() && extended.origin.kind != Origin::Kind::kFile) return;
+        const int index = include(std::move(extended));
         const std::set<int>& inherited = policy_.origins[static_cast<size_t>(index)].scope;
         located.origin.scope.insert(inherited.begin(), inherited.end());
       });
@@ -350,7 +400,29 @@ class Loader {
     return index;
   }
 
+  /// Loads only what `path`, and each file that it extends, takes away.
+  void include_restrictions(const std::string& path, const std::string& project) {
+    if (examine(path).is_absent()) return;
+    Located located = locate_file(path, "/", "");
+    const auto is_it = [&](const Origin& origin) {
+      return origin.real_path == located.identity && origin.project.empty();
+    };
+    if (project == parent_of(path) && std::ranges::any_of(policy_.origins, is_it)) return;
+    const std::string description = policy_.description;
+    restricted_project_ = project;
+    loaded_.clear();
+    include(std::move(located));
+    restricted_project_.clear();
+    policy_.description = description;
+  }
+
   int merge(PolicyFile file, Origin origin) {
+    if (!restricted_project_.empty()) {
+      origin.project = restricted_project_;
+      file.common = restrictions_in(std::move(file.common));
+      Policy& own = file.only_on[request_.system];
+      own = restrictions_in(std::move(own));
+    }
     const int index = static_cast<int>(policy_.origins.size());
     origin.scope.insert(index);
     policy_.origins.push_back(std::move(origin));
@@ -377,6 +449,7 @@ class Loader {
   Budget budget_;
   Resolver resolver_;
   std::map<std::string, int> loaded_;  ///< The index of each origin, by its identity.
+  std::string restricted_project_;     ///< While only restrictions are loaded: see Origin::project.
   std::set<int> add_ons_;              ///< The indexes of those that are add-ons.
   std::vector<std::string>
       chain_;  ///< The identities of the files whose `extends` is being loaded.
@@ -387,8 +460,9 @@ class Loader {
 void merge_layer(Policy& policy, Policy layer, LayerRank rank, Diagnostics& diagnostics) {
   mark_paths(layer, rank);
   // The first three belong to the whole policy, and the loader fills them in.
-  auto& [origins, files, description, grants, cleared, deny_write, deny, git, network, sockets,
-         credentials, inherit_env, env, command, program, chdir, devices, bwrap, options] = layer;
+  auto& [origins, files, description, grants, cleared, deny_write, deny, git, home, network,
+         sockets, credentials, inherit_env, env, command, program, chdir, devices, bwrap, options] =
+      layer;
   for (const GrantKind kind : cleared) {
     std::erase_if(policy.grants, [&](const GrantEntry& grant) { return grant.kind == kind; });
   }
@@ -396,6 +470,7 @@ void merge_layer(Policy& policy, Policy layer, LayerRank rank, Diagnostics& diag
   append(policy.deny_write, deny_write);
   append(policy.deny, deny);
   replace(policy.git, git);
+  merge_home(policy.home, home);
   merge_credentials(policy.credentials, credentials, network.mode, diagnostics);
   merge_network(policy.network, network, diagnostics);
   append(policy.sockets, sockets);

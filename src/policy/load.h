@@ -42,6 +42,8 @@ struct PolicyRequest {
   System system;
   std::string current_folder;
   Environment environment;
+  /// Files of which only the restrictions apply, by the folder at which their paths start.
+  std::map<std::string, std::string> restricting;
 };
 
 /// Reads and merges every layer. The result is not to be used if `diagnostics` gained an error.

@@ -40,13 +40,15 @@ struct Origin {
   std::string text;       ///< Of a file or a pipe: every byte that was loaded.
   std::string real_path;  ///< Of a file: `path` with no links.
   std::string builtin;    ///< Of a built-in: its name.
+  /// Of a trusted policy of which only the restrictions are loaded: where its relative paths start.
+  std::string project;
 
   [[nodiscard]] bool can_be_read_again() const {
     return kind != Kind::kPipe || path == "/dev/null";
   }
 };
 
-enum class SettingsFormat { kNpmrc, kIni, kProperties, kYaml, kJson, kXml };
+enum class SettingsFormat { kNpmrc, kIni, kProperties, kYaml, kJson, kXml, kToml, kDotenv };
 
 /// A variable that sbx sets to a path.
 struct PathVariable {
@@ -77,15 +79,19 @@ struct PathEntry {
   std::string env_file;
   std::string registry;
   std::vector<std::string> read_only;
+  std::vector<std::string> downloads;
   std::map<std::string, std::string> fallback_files;  ///< The path to copy, by the copy's name.
 
   // Of a denied file.
   std::optional<std::vector<std::string>> keep_keys;
   std::vector<std::string> proxy_keys;
   std::optional<SettingsFormat> format;
+  bool if_secret = false;
+  bool if_denied = false;
 
   // Of an exception.
   bool committed = false;
+  bool if_public = false;
   bool source_code = false;
   std::string if_contains;
 
@@ -101,7 +107,7 @@ struct GrantEntry {
 };
 
 struct EnvRule {
-  enum class Action { kUnset, kKeep, kSet };
+  enum class Action { kUnset, kKeep, kKeepAddress, kSet };
 
   Action action;
   std::string name;  ///< A pattern, unless the action is kSet.
@@ -113,6 +119,17 @@ template <typename Value>
 using Maybe = std::optional<Setting<Value>>;
 template <typename Value>
 using List = std::vector<Setting<Value>>;
+
+/// The private home: what it hides, and how it finds what to show all the same.
+struct HomePolicy {
+  std::vector<PathEntry> hide;
+  std::vector<PathEntry> show;
+  std::vector<PathEntry> cache;
+  std::vector<PathEntry> shared;
+  List<std::string> installation_parts;
+  List<std::string> installation_marks;
+  List<std::string> project_marks;
+};
 
 struct NetworkPolicy {
   Maybe<NetworkMode> mode;
@@ -148,6 +165,7 @@ struct Options {
   Maybe<std::string> profile;
   Maybe<WatchMode> watch;
   Maybe<bool> keep_overlays;
+  Maybe<bool> unset_secrets;
   Maybe<WhenSandboxed> when_sandboxed;
 };
 
@@ -164,6 +182,7 @@ struct Policy {
   std::vector<PathEntry> deny_write;
   std::vector<PathEntry> deny;
   Maybe<GitMode> git;
+  HomePolicy home;
 
   NetworkPolicy network;
   std::vector<PathEntry> sockets;

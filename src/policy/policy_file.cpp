@@ -24,7 +24,7 @@ void read_grants(const Field& field, Policy& layer) {
   }
   if (kKind == GrantKind::kOverlay) {
     options.insert(options.end(), {"fallback_env", "fallback_files", "read_only", "cache",
-                                   "private", "registry", "env_file"});
+                                   "private", "downloads", "registry", "env_file"});
   }
   field.each([&](const Field& item) {
     layer.grants.push_back({.kind = kKind, .path = item.path(options)});
@@ -38,12 +38,38 @@ void read_paths(const Field& field, Policy& layer) {
 
 template <std::vector<PathEntry> Policy::* kList>
 void read_restrictions(const Field& field, Policy& layer) {
-  std::vector<std::string> options{"optional", "committed", "source_code", "if_contains"};
+  std::vector<std::string> options{"optional", "committed", "if_public", "source_code",
+                                   "if_contains"};
   if (kList == &Policy::deny) {
-    options.insert(options.end(), {"keep_keys", "proxy_keys", "format", "fallback_env"});
+    options.insert(options.end(),
+                   {"keep_keys", "proxy_keys", "format", "fallback_env", "if_secret", "if_denied"});
   }
   field.each([&](const Field& item) {
     for (PathEntry& entry : item.paths(options)) (layer.*kList).push_back(std::move(entry));
+  });
+}
+
+template <std::vector<PathEntry> HomePolicy::* kList>
+void read_home_paths(const Field& field, Policy& layer) {
+  std::vector<std::string> options;
+  if (kList == &HomePolicy::show) options = {"keep_keys", "format"};
+  field.each([&](const Field& item) {
+    PathEntry entry = item.path(options);
+    if (entry.text.find_first_of("*?[") != std::string::npos) {
+      throw Error(field.key + " takes no wildcard", "list the names in braces");
+    }
+    if (entry.keep_keys && !entry.format) throw Error("keep_keys needs format here", "add that");
+    entry.optional = true;
+    (layer.home.*kList).push_back(std::move(entry));
+  });
+}
+
+template <List<std::string> HomePolicy::* kList>
+void read_home_names(const Field& field, Policy& layer) {
+  field.each([&](const Field& item) {
+    for (const std::string& name : expand_braces(item.string())) {
+      (layer.home.*kList).push_back(item.setting(checked_subpath(name)));
+    }
   });
 }
 
@@ -257,6 +283,13 @@ const std::vector<Key>& policy_keys() {
       {"filesystem", "git", read_git},
       {"filesystem", "watch", read_watch},
       {"filesystem", "keep_overlays", read_switch<&Options::keep_overlays>},
+      {"home", "hide", read_home_paths<&HomePolicy::hide>},
+      {"home", "show", read_home_paths<&HomePolicy::show>},
+      {"home", "cache", read_home_paths<&HomePolicy::cache>},
+      {"home", "shared", read_home_paths<&HomePolicy::shared>},
+      {"home", "installation_parts", read_home_names<&HomePolicy::installation_parts>},
+      {"home", "installation_marks", read_home_names<&HomePolicy::installation_marks>},
+      {"home", "project_marks", read_home_names<&HomePolicy::project_marks>},
       {"network", "mode", read_mode},
       {"network", "allow", read_hosts<&NetworkPolicy::allow>},
       {"network", "deny", read_hosts<&NetworkPolicy::deny>},
@@ -266,6 +299,8 @@ const std::vector<Key>& policy_keys() {
       {"env", "inherit", read_inherit},
       {"env", "unset", read_variable_patterns<EnvRule::Action::kUnset>},
       {"env", "keep", read_variable_patterns<EnvRule::Action::kKeep>},
+      {"env", "unset_secrets", read_switch<&Options::unset_secrets>},
+      {"env", "keep_address", read_variable_patterns<EnvRule::Action::kKeepAddress>},
       {"env", "set", read_assignments},
       {"limits", "timeout", read_limit<Limit::kTimeout, parse_duration>},
       {"limits", "cpu", read_limit<Limit::kCpu, parse_duration>},
@@ -292,7 +327,8 @@ const std::vector<Key>& policy_keys() {
 }
 
 constexpr std::uint64_t kNewestVersion = 1;
-constexpr std::array kCommonTables{"filesystem", "network", "env", "limits", "run", "credentials"};
+constexpr std::array kCommonTables{"filesystem", "home", "network",    "env",
+                                   "limits",     "run",  "credentials"};
 
 bool is_common_table(const std::string& name) {
   return std::find(kCommonTables.begin(), kCommonTables.end(), name) != kCommonTables.end();

@@ -33,6 +33,10 @@ const char* key_for(Rule::Kind kind) {
       return "sbx's output";
     case Rule::Kind::kCredential:
       return "credential";
+    case Rule::Kind::kProject:
+      return "project";
+    case Rule::Kind::kProgram:
+      return "program";
     case Rule::Kind::kWritten:
     case Rule::Kind::kBuiltin:
       break;

@@ -25,6 +25,8 @@ struct Rule {
     kTrust,
     kOutput,
     kCredential,
+    kProject,
+    kProgram,
   };
 
   Position position;

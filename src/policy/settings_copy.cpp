@@ -13,26 +13,15 @@
 #include <utility>
 
 #include "base/json.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "paths/pattern.h"
+#include "policy/document.h"
 
 namespace sbx {
 namespace {
 
 constexpr size_t kNotFound = std::string_view::npos;
-
-/// `word` with no login, query or fragment, if it is a URL or has the form user:password@host.
-std::string without_login(std::string_view word) {
-  const size_t slashes = word.find("//");
-  const bool has_scheme = slashes != kNotFound && slashes < word.find('@');
-  const std::string scheme(has_scheme ? word.substr(0, slashes + 2) : "");
-  std::string_view rest = word.substr(scheme.size());
-  // A password may hold any character. A path has an @ only at the start of a name: /@scope.
-  size_t at = rest.rfind('@');
-  while (at != kNotFound && at > 0 && rest[at - 1] == '/') at = rest.rfind('@', at - 1);
-  if (at != kNotFound && (has_scheme || rest.find(':') < at)) rest.remove_prefix(at + 1);
-  return scheme + std::string(has_scheme ? rest.substr(0, rest.find_first_of("?#")) : rest);
-}
 
 /// Spaces between double quotes do not end a word.
 std::vector<std::string> words_of_value(std::string_view value) {
@@ -42,12 +31,6 @@ std::vector<std::string> words_of_value(std::string_view value) {
     (is_in_quotes ? words.back().append(" ") : words.emplace_back()) += piece;
   }
   return words;
-}
-
-std::string without_logins(std::string_view text) {
-  std::vector<std::string> words = split(text, " \t\n");
-  for (std::string& word : words) word = without_login(word);
-  return join(words, " ");
 }
 
 std::string dotted(const std::string& parent, const std::string& name) {
@@ -78,10 +61,12 @@ class KeyFilter {
 
     std::vector<std::string> words = words_of_value(value);
     if (words.empty()) words.emplace_back();
-    const size_t dropped =
-        std::erase_if(words, [&](const std::string& word) { return !lists(key, word); });
+    const size_t dropped = std::erase_if(words, [&](const std::string& word) {
+      return !lists(key, word) || holds_secret(without_logins(key + " " + word));
+    });
     if (dropped > 0) {
-      copy.left_out.insert(without_logins(key) + (words.empty() ? "" : " (in part)"));
+      copy.left_out.insert((holds_secret(without_logins(key)) ? "(a token)" : without_logins(key)) +
+                           (words.empty() ? "" : " (in part)"));
     }
     if (words.empty()) return std::nullopt;
     std::string kept = without_logins(join(words, " "));
@@ -270,6 +255,76 @@ std::string copy_json(std::string_view text, KeyFilter& filter) {
   return json::serialize(kept_json(document, "", filter).value_or(json::object())) + "\n";
 }
 
+/// False if no part of `value` is kept. The items of a list have the list's key.
+bool filter_toml(Value& value, const std::string& key, KeyFilter& filter) {
+  const bool is_table = value.type == Value::Type::kTable;
+  if (is_table || value.type == Value::Type::kArray) {
+    std::vector<Value> kept;
+    for (Value& item : value.items) {
+      if (holds_secret(item.key)) item.key = without_logins(item.key);
+      if (filter_toml(item, is_table ? dotted(key, item.key) : key, filter)) kept.push_back(item);
+    }
+    const bool was_empty = std::exchange(value.items, kept).empty();
+    return !kept.empty() || (was_empty && filter.lists(key));
+  }
+  const std::optional<std::string> kept = filter.keep(key, value.text);
+  value.text = kept.value_or("");
+  return kept && value.type != Value::Type::kDate;
+}
+
+std::string copy_toml(std::string_view text, KeyFilter& filter) {
+  Value document;
+  try {
+    document = parse_document("", std::string(text));
+  } catch (const Error& error) {
+    throw Error("it is not TOML, at line " + std::to_string(error.position.line));
+  }
+  filter_toml(document, "", filter);
+  return to_toml(document);
+}
+
+/// Takes one value off the start of `text`, with the rest of its last line.
+std::string take_dotenv_value(std::string_view& text) {
+  text.remove_prefix(std::min(text.find_first_not_of(" \t"), text.size()));
+  std::string_view value = without_remark(text.substr(0, text.find('\n')));
+  if (text.find_first_of("\"'`") == 0) {
+    size_t end = 1;
+    while (end < text.size() && text[end] != text[0]) end += text[end] == '\\' ? 2 : 1;
+    value = text.substr(1, end - 1);
+    text.remove_prefix(std::min(end, text.size()));
+  }
+  text.remove_prefix(std::min(text.find('\n'), text.size()));
+  return std::string(value);
+}
+
+/// Every name stays, so that a program finds it set. A value is kept whole, or is a placeholder.
+std::string copy_dotenv(std::string_view text, KeyFilter& filter) {
+  constexpr std::string_view kLetters =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-abcdefghijklmnopqrstuvwxyz";
+  std::string copy;
+  while (!text.empty()) {
+    const size_t end = std::min(text.find_first_of("=#\n"), text.size());
+    std::string_view start = trim(text.substr(0, end));
+    const bool is_setting = text.substr(end).starts_with('=');
+    text.remove_prefix(std::min(is_setting ? end : text.find('\n'), text.size() - 1) + 1);
+    if (!is_setting) continue;
+    const std::string exported = start.starts_with("export ") ? "export " : "";
+    const std::string name(trim(start.substr(exported.size())));
+    const std::string value = take_dotenv_value(text);
+    // The last line of a key that has no quotes around it looks like a name with no value.
+    const bool is_bare = value.find_first_not_of('=') == kNotFound;
+    if (name.empty() || holds_secret(name) ||
+        name.find_first_not_of(is_bare ? kLetters.substr(0, kLetters.find('a')) : kLetters) !=
+            kNotFound)
+      continue;
+    const bool is_plain = value.find_first_of(" \t\r\n\"'`$\\#") == kNotFound;
+    const bool is_kept = value.empty() || (is_plain && filter.keep(name, value) == value);
+    if (!is_kept) filter.copy.left_out.insert(name);
+    copy += exported + name + "=" + (is_kept ? value : "sbxplaceholder") + "\n";
+  }
+  return copy;
+}
+
 using XmlTree = boost::property_tree::ptree;
 
 /// The part of `element` that is kept, with its attributes. One that has an attribute `key` goes by
@@ -424,6 +479,10 @@ std::string copy_text(SettingsFormat format, std::string_view text, KeyFilter& f
       return copy_json(text, filter);
     case SettingsFormat::kXml:
       return copy_xml(text, filter);
+    case SettingsFormat::kToml:
+      return copy_toml(text, filter);
+    case SettingsFormat::kDotenv:
+      return copy_dotenv(text, filter);
     case SettingsFormat::kYaml:
       return YamlCopier(filter).copy(text);
   }
@@ -440,6 +499,16 @@ SettingsCopy copy_settings(SettingsFormat format, std::string_view text,
   KeyFilter filter(patterns, has_variable);
   filter.copy.text = copy_text(format, without_bom(text), filter);
   return std::move(filter.copy);
+}
+
+bool has_keys_to_leave_out(const PathEntry& entry, std::string_view text) {
+  try {
+    const auto any_variable = [](const std::string&) { return true; };
+    return holds_secret(text) ||
+           !copy_settings(*entry.format, text, *entry.keep_keys, any_variable).left_out.empty();
+  } catch (const Error&) {
+    return true;
+  }
 }
 
 }  // namespace sbx

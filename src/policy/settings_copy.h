@@ -22,10 +22,14 @@ struct SettingsCopy {
 /// Whether the command will have the variable.
 using HasVariable = std::function<bool(const std::string& name)>;
 
-/// `patterns` are as in `keep_keys` of sbx-policy(5). A listed key is always in the copy, with no
-/// login or query in its URLs. Throws if `text` is not in that format.
+/// `patterns` are as in `keep_keys` of sbx-policy(5). A listed key is in the copy, with no login or
+/// query in its URLs, unless its value looks like a token. Throws if `text` is not in that format.
 SettingsCopy copy_settings(SettingsFormat format, std::string_view text,
                            const std::vector<std::string>& patterns,
                            const HasVariable& has_variable);
+
+/// Whether a copy by the `keep_keys` of `entry` would lack a key or a secret that `text` has. True
+/// if `text` is not in the entry's format.
+bool has_keys_to_leave_out(const PathEntry& entry, std::string_view text);
 
 }  // namespace sbx

@@ -5,6 +5,7 @@
 #include "plan/network.h"
 #include "policy/catalog.h"
 #include "policy/load.h"
+#include "policy/path_syntax.h"
 #include "report/advice.h"
 
 namespace sbx {
@@ -49,6 +50,8 @@ AddOn read_add_on(const NamedAddOn& named, const Plan& plan) {
   for (const PathEntry& entry : policy.deny) {
     if (entry.exception) add(entry, add_on.excepted);
     if (entry.format) add(entry, add_on.copied);
+    if (entry.if_denied && is_any_depth(entry.text))
+      std::ranges::copy(expand_braces(entry.text), std::back_inserter(add_on.copied_names));
   }
   return add_on;
 }
@@ -77,7 +80,12 @@ bool add_on_allows(const AddOn& add_on, const Plan& plan, const Refusal& refusal
   if (!refusal.is_about_file()) return false;
   if (const Restriction* restriction = restriction_behind(plan, refusal)) {
     if (!refusal.reads()) return false;
-    if (restriction->allows_copy && any_covers(add_on.copied, refusal.target)) return true;
+    const auto names_it = [&](const std::string& name) {
+      return Glob(name).matches(name_of(refusal.target));
+    };
+    const bool is_copied = any_covers(add_on.copied, refusal.target) ||
+                           std::ranges::any_of(add_on.copied_names, names_it);
+    if (restriction->allows_copy && is_copied) return true;
     // An add-on's exception cancels only the entries of the built-ins that it extends.
     return restriction->rule.kind == Rule::Kind::kBuiltin &&
            any_covers(add_on.excepted, refusal.target);

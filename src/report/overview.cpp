@@ -40,6 +40,11 @@ std::string access_word(const Verdict& verdict) {
   return "private";
 }
 
+bool is_kept(const Plan& plan, const RealPath& path) {
+  const Grant* grant = plan.access.grant_on(path);
+  return plan.store.kept_overlays.contains(path) || (grant != nullptr && grant->source);
+}
+
 std::vector<Branch> branches_of(const Plan& plan) {
   std::vector<Branch> tree;
   std::vector<size_t> open;
@@ -58,7 +63,7 @@ std::vector<Branch> branches_of(const Plan& plan) {
     if (plan.held.contains(path)) branch.label += " (missing, held)";
     if (plan.to_create.contains(path)) branch.label += " (missing, to be made)";
     if (plan.replaced_files.contains(path)) branch.label += " (a copy without tokens)";
-    if (plan.store.kept_overlays.contains(path)) branch.label += " (kept)";
+    if (is_kept(plan, path)) branch.label += " (kept)";
     open.push_back(tree.size());
     tree.push_back(std::move(branch));
   }
@@ -98,9 +103,18 @@ TextLines policy_names(const Policy& policy) {
   TextLines names;
   for (const Origin& origin : policy.origins) {
     if (origin.kind == Origin::Kind::kFlags) continue;
+    if (!origin.project.empty()) continue;
     names.push_back(origin.kind == Origin::Kind::kBuiltin ? origin.builtin : origin.path);
   }
   return names;
+}
+
+TextLines restricting_files(const Policy& policy) {
+  TextLines files;
+  for (const Origin& origin : policy.origins) {
+    if (!origin.project.empty()) files.push_back(origin.path);
+  }
+  return files;
 }
 
 TextLines rule_lines(const ListedRules& rules) {
@@ -121,7 +135,7 @@ json::array strings_json(const TextLines& lines) { return json_array(lines, std:
 TextLines spared_paths(const Plan& plan) {
   std::set<std::string, PathOrder> paths;
   for (const Restriction& restriction : plan.access.restrictions()) {
-    if (!restriction.only_entry) continue;
+    if (!restriction.only_entry || restriction.any_depth) continue;
     for (const Pattern& pattern : restriction.patterns) paths.insert(pattern.base);
   }
   return {paths.begin(), paths.end()};
@@ -252,7 +266,7 @@ std::string access_tree_text(const Plan& plan, const Style& style) {
 json::value access_tree_json(const Plan& plan) {
   return json_array(branches_of(plan), [&](const Branch& branch) {
     return json::object({{"path", branch.path},
-                         {"kept", plan.store.kept_overlays.contains(branch.path)},
+                         {"kept", is_kept(plan, RealPath::vouched(branch.path))},
                          {"access", access_word(branch.verdict)},
                          {"read", branch.verdict.read()},
                          {"write", branch.verdict.write()},
@@ -274,6 +288,7 @@ std::string Overview::to_text(const Style& style) const {
   section("Project", plan.anchors.project, {});
   section("Policies", join(policy_names(policy), ", "), {});
   if (!plan.store.trusted_policy.empty()) section("Trusted", plan.store.trusted_policy, {});
+  if_any("Only the restrictions of", restricting_files(policy));
   if (!plan.store.draft.empty()) section("Draft", plan.store.draft, {});
   section("Files", "", {});
   text += access_tree_text(plan, style);
@@ -283,6 +298,8 @@ std::string Overview::to_text(const Style& style) const {
   if (plan.store.kept_folder) {
     section("Kept in", plan.store.kept_folder->str() + " (`sbx clean` removes it)", {});
   }
+  if (plan.store.cache)
+    section("Own cache", plan.store.cache->str() + " (`sbx clean` removes it)", {});
   section("Watch", watch_summary(plan), {});
   section("Network", network_word(plan), network_lines_of(policy, plan));
   if_any("Credentials", credential_lines(policy, plan));
@@ -302,6 +319,7 @@ json::value Overview::to_json() const {
   return json::object({{"project", plan.anchors.project.str()},
                        {"policies", strings_json(policy_names(policy))},
                        {"trusted_policy", string_or_null(plan.store.trusted_policy)},
+                       {"restrictions_of", strings_json(restricting_files(policy))},
                        {"paths", access_tree_json(plan)},
                        {"entries", rules_json(path_rules(policy))},
                        {"spared", strings_json(spared_paths(plan))},

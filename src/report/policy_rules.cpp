@@ -19,7 +19,11 @@ void list_entry(ListedRules& rules, const PathEntry& entry) {
   add_switch("cache", entry.cache);
   add_switch("private", entry.is_private);
   add_switch("committed", entry.committed);
+  add_switch("if_public", entry.if_public);
   add_switch("source_code", entry.source_code);
+  add_switch("if_secret", entry.if_secret);
+  add_switch("if_denied", entry.if_denied);
+  add_value("downloads", join(entry.downloads, " "));
   add_value("if_contains", entry.if_contains);
   for (const PathVariable& variable : entry.env) add_value("env", variable.name);
   for (const PathVariable& variable : entry.fallback_env) add_value("fallback_env", variable.name);
@@ -54,6 +58,13 @@ ListedRules path_rules(const Policy& policy) {
   for (const GrantEntry& grant : policy.grants) list_entry(rules, grant.path);
   for (const PathEntry& entry : policy.deny_write) list_entry(rules, entry);
   for (const PathEntry& entry : policy.deny) list_entry(rules, entry);
+  const HomePolicy& home = policy.home;
+  for (const auto* entries : {&home.hide, &home.show, &home.cache, &home.shared}) {
+    for (const PathEntry& entry : *entries) list_entry(rules, entry);
+  }
+  for (const auto* names :
+       {&home.installation_parts, &home.installation_marks, &home.project_marks})
+    list_settings(rules, *names);
   return written_only(std::move(rules));
 }
 
@@ -67,6 +78,7 @@ ListedRules variable_rules(const Policy& policy) {
   }
   rules = written_only(std::move(rules));
   list_setting(rules, policy.inherit_env);
+  list_setting(rules, policy.options.unset_secrets);
   return rules;
 }
 

@@ -32,52 +32,59 @@ bool clean_folder(const std::string& folder, Cleaned& cleaned) {
   const bool has_trash = examine(trash).if_present().has_value();
   cleaned.bytes += remove_tree(trash);
   if (examine(folder).or_empty().kind != FileKind::kFolder) {
-    if (has_trash) ++cleaned.projects;
+    if (has_trash) cleaned.projects.insert(name_of(folder));
     return has_trash;
   }
   const Fd lock = lock_with_timeout(join_path(folder, "lock"), Sharing::kExclusive);
   if (!lock) {
-    ++cleaned.in_use;
+    cleaned.in_use.insert(name_of(folder));
     return true;
   }
   if (rename(folder.c_str(), trash.c_str()) != 0) throw write_failure("remove " + quote(folder));
   cleaned.bytes += remove_tree(trash);
-  ++cleaned.projects;
+  cleaned.projects.insert(name_of(folder));
   return true;
 }
 
-std::string folder_of_all(const Store& store) {
-  return parent_of(kept_overlays_folder(store.path(), "/"));
+/// Where the store has one kind of thing for a project.
+using Keeper = std::string (*)(const std::string& store, const std::string& project);
+
+void clean_nearest(const Store& store, Keeper keeper, const std::string& folder, Cleaned& cleaned) {
+  const Fd lock = lock_for_cleaning(parent_of(keeper(store.path(), "/")));
+  for (std::string project = folder; project != "/"; project = parent_of(project)) {
+    // A project that has been removed can still be named. A mistyped name is no other project.
+    if (clean_folder(keeper(store.path(), project), cleaned) || examine(project).is_absent())
+      return;
+  }
 }
 
 }  // namespace
 
-Fd use_kept_overlays(const std::string& folder) {
+Fd use_kept_folder(const std::string& folder) {
   Fd lock = lock_with_timeout(join_path(folder, "lock"), Sharing::kShared);
-  if (!lock) throw Error("`sbx clean` is removing this project's kept overlays", "wait for it");
+  if (!lock) throw Error("`sbx clean` is removing what this project has kept", "wait for it");
   return lock;
 }
 
 Cleaned clean_project(const Store& store, const std::string& folder) {
   Cleaned cleaned;
-  const Fd lock = lock_for_cleaning(folder_of_all(store));
-  for (std::string project = folder; project != "/"; project = parent_of(project)) {
-    if (clean_folder(kept_overlays_folder(store.path(), project), cleaned)) break;
-    // A project that has been removed can still be named. A mistyped name is no other project.
-    if (examine(project).is_absent()) {
-      throw Error("the project " + quote(project) + " is not a folder", "check --project");
-    }
+  for (const Keeper keeper : {kept_overlays_folder, own_cache_folder})
+    clean_nearest(store, keeper, folder, cleaned);
+  if (cleaned.projects.empty() && cleaned.in_use.empty() && examine(folder).is_absent()) {
+    throw Error("the project " + quote(folder) + " is not a folder", "check --project");
   }
   return cleaned;
 }
 
 Cleaned clean_all_projects(const Store& store) {
   Cleaned cleaned;
-  const std::string top = folder_of_all(store);
-  const Fd lock = lock_for_cleaning(top);
-  for (std::string name : list_folder(top).or_empty()) {
-    if (name.ends_with(kRemovedSuffix)) name.erase(name.rfind('.'));
-    clean_folder(join_path(top, name), cleaned);
+  for (const Keeper keeper : {kept_overlays_folder, own_cache_folder}) {
+    const std::string top = parent_of(keeper(store.path(), "/"));
+    const Fd lock = lock_for_cleaning(top);
+    for (std::string name : list_folder(top).or_empty()) {
+      if (name.ends_with(kRemovedSuffix)) name.erase(name.rfind('.'));
+      clean_folder(join_path(top, name), cleaned);
+    }
   }
   return cleaned;
 }

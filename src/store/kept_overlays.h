@@ -1,22 +1,23 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 
 #include "base/fd.h"
 #include "store/store.h"
 
-// What `keep_overlays` keeps for one project lies in one folder of the store: see
-// kept_overlays_folder. Each run takes a shared lock on it, and `sbx clean` an exclusive one.
+// The store has one folder for a project's kept overlays, and one for a work tree's own cache.
+// Each run takes a shared lock on those that it uses, and `sbx clean` an exclusive one.
 namespace sbx {
 
 /// Makes `folder`, and returns the lock that a run keeps for as long as its sandbox lives.
-Fd use_kept_overlays(const std::string& folder);
+Fd use_kept_folder(const std::string& folder);
 
 struct Cleaned {
-  size_t projects = 0;
+  std::set<std::string> projects;  ///< By their names in the store.
   std::uint64_t bytes = 0;
-  size_t in_use = 0;  ///< Projects that were left alone, because a run has them.
+  std::set<std::string> in_use;  ///< Projects that were left alone, because a run has them.
 };
 
 /// Removes what is kept for the nearest project at or above `folder` that has anything.

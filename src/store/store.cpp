@@ -110,6 +110,15 @@ void Store::make_if_possible(const Environment& environment) {
   }
 }
 
+bool Store::is_usable(const Environment& environment) {
+  try {
+    const std::optional<Store> store = open_existing(environment);
+    return store && access(store->path().c_str(), W_OK) == 0;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 std::optional<Store> Store::open_existing(const Environment& environment) {
   const std::string location = store_location(environment);
   if (location.empty()) return std::nullopt;

@@ -20,6 +20,9 @@ class Store {
   /// run's store comes into its view. Under a read-only home, this does nothing.
   static void make_if_possible(const Environment& environment);
 
+  /// Whether `open` would succeed, as far as a look can tell.
+  static bool is_usable(const Environment& environment);
+
   /// For reading. Makes nothing, and returns nothing if there is no store.
   static std::optional<Store> open_existing(const Environment& environment);
 

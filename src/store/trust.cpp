@@ -44,6 +44,8 @@ std::vector<TrustRecord> records_in(const std::string& folder) {
         record.files.push_back({.path = text_of(part.at("path")),
                                 .real_path = text_of(part.at("real_path")),
                                 .sha256 = text_of(part.at("sha256"))});
+        if (const json::value* text = part.as_object().if_contains("text"))
+          record.files.back().text = text_of(*text);
       }
       records.push_back(std::move(record));
     }
@@ -54,8 +56,10 @@ std::vector<TrustRecord> records_in(const std::string& folder) {
 
 json::value record_json(const TrustRecord& record) {
   const auto file_json = [](const TrustedFile& file) {
-    return json::object{
+    json::object object{
         {"path", file.path}, {"real_path", file.real_path}, {"sha256", file.sha256}};
+    if (file.text) object["text"] = *file.text;
+    return object;
   };
   return json::object{{"path", record.path}, {"files", json_array(record.files, file_json)}};
 }
@@ -129,8 +133,10 @@ TrustRecord trust_record_of(const std::string& path, const Policy& policy) {
                   "put the policy in a file");
     }
     if (origin.kind != Origin::Kind::kFile) continue;
-    record.files.push_back(
-        {.path = origin.path, .real_path = origin.real_path, .sha256 = sha256_hex(origin.text)});
+    record.files.push_back({.path = origin.path,
+                            .real_path = origin.real_path,
+                            .sha256 = sha256_hex(origin.text),
+                            .text = origin.text});
   }
   return record;
 }

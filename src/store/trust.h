@@ -17,8 +17,11 @@ struct TrustedFile {
   std::string path;       ///< As the loader names it.
   std::string real_path;  ///< Where its links led, which decides ${policy_dir}.
   std::string sha256;
+  std::optional<std::string> text;  ///< To show what has changed. A record need not have it.
 
-  bool operator==(const TrustedFile&) const = default;
+  bool operator==(const TrustedFile& other) const {
+    return path == other.path && real_path == other.real_path && sha256 == other.sha256;
+  }
 };
 
 struct TrustRecord {

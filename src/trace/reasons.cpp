@@ -94,6 +94,9 @@ Reason reason_for_file(const Plan& plan, const Refusal& refusal) {
   Reason reason{.text = reason_for(verdict)};
   if (verdict.rule() != nullptr && verdict.rule()->kind == Rule::Kind::kStore) {
     reason.fixes = {kAlwaysProtected};
+  } else if (verdict.is_hidden_home() && refusal.reads()) {
+    reason.fixes = {"--read " +
+                    shell_word(escape_pattern(path_to_grant(plan, refusal).value_or(path)))};
   } else if (fails_outside_too(refusal)) {
     reason.fixes = {"point the tool elsewhere: you may not write to " + quote(path) +
                     " outside either"};

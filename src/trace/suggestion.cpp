@@ -169,7 +169,7 @@ std::vector<std::string> policies_to_extend(const Policy& policy) {
     const Origin& origin = policy.origins[static_cast<size_t>(index)];
     const bool is_file = origin.kind == Origin::Kind::kFile;
     const bool is_builtin = origin.kind == Origin::Kind::kBuiltin;
-    if (covered.contains(index) || (!is_file && !is_builtin)) continue;
+    if (covered.contains(index) || (!is_file && !is_builtin) || !origin.project.empty()) continue;
     covered.insert(origin.scope.begin(), origin.scope.end());
     std::string name = is_file ? origin.real_path : origin.builtin;
     if (is_builtin && find_builtin(name)->yields()) name.insert(0, kBuiltinPrefix);

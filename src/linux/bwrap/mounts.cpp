@@ -91,6 +91,7 @@ using Kind = Mount::Kind;
 using Presence = MountPoint::Presence;
 
 constexpr unsigned kPassOnly = 0111;  ///< A folder that can be crossed but not listed.
+constexpr unsigned kListable = 0555;
 
 /// Takes the mount points in order, each folder before what is in it, and keeps a stack of those
 /// around the current one.
@@ -111,10 +112,17 @@ class Builder {
       case Step::kNothing:
         return;
       case Step::kStub:
+        if (inner == View::kHidden && verdict.grant->is_home && verdict.grant->path == path)
+          return add_home(path);
         return add_stub(path, mount_point, inner);
       case Step::kMask:
+        if (inner == View::kHidden && verdict.grant->is_home) return add_home(path);
         return add_mask(path, mount_point, outer, inner);
       case Step::kTmpfs:
+        if (inner == View::kScratch && verdict.grant->source) {
+          return open_frame({.kind = Kind::kBind, .path = path, .source = *verdict.grant->source},
+                            inner);
+        }
         return add_tmpfs(path, inner);
       case Step::kBindReadOnly:
         return add_read_only(path, mount_point, outer);
@@ -171,6 +179,16 @@ class Builder {
       mask.fake_stat = plan_.fake_stats.at(path);
     }
     open_frame(std::move(mask), inner);
+  }
+
+  /// Programs take a folder that they cannot enter for a fault, and some list each one above them.
+  /// So the private home is an empty folder, and not a mask.
+  void add_home(const RealPath& path) {
+    if (is_closed(frames_.back().view) || frames_.back().view == View::kPrivate) {
+      return open_frame({.kind = Kind::kFolder, .path = path, .mode = kListable}, View::kHidden);
+    }
+    open_frame({.kind = Kind::kTmpfs, .path = path, .mode = kListable}, View::kHidden);
+    frames_.back().ends_read_only = true;
   }
 
   void add_read_only(const RealPath& path, const MountPoint& mount_point, View outer) {
@@ -257,8 +275,12 @@ class Builder {
     make_ancestors(folder.parent(), placer);
     const auto [made, is_new] = made_.try_emplace(folder, mounts_.size());
     if (is_new) {
-      mounts_.push_back(
-          {.kind = Kind::kFolder, .path = folder, .mode = kPassOnly, .placer = placer});
+      const bool is_home =
+          plan_.access.verdict(folder).is_hidden_home() && frame->view == View::kHidden;
+      mounts_.push_back({.kind = Kind::kFolder,
+                         .path = folder,
+                         .mode = is_home ? kListable : kPassOnly,
+                         .placer = placer});
     } else if (placer == Placer::kBwrap) {
       mounts_[made->second].placer = placer;
     }

@@ -227,6 +227,9 @@ class Guard {
     remove_placeholders();
     attempt([&] {
       for (const Error& notice : notices) warnings_->print(notice);
+      for (const Error& hint : plan_.hints_if_failed) {
+        if (status.value_or(0) != 0) warnings_->print(hint, "note");
+      }
       if (!failure_) return;
       warnings_->print(Error(failure_->message + "; so the run was ended", failure_->hint),
                        "error");

@@ -1,5 +1,6 @@
 #include "linux/guard/masks.h"
 
+#include <linux/magic.h>
 #include <linux/mount.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -91,7 +92,8 @@ bool is_in_force(const Plan& plan, const RealPath& path, Loss loss) {
   if (is_granted_mount || plan.replaced_files.contains(path)) return true;
   struct statfs system{};
   checked(fstatfs(point.get(), &system), "examine " + quote(path));
-  const bool is_unreadable = (status.mode & 0444) == 0 || S_ISLNK(status.mode);
+  const bool is_unreadable = (status.mode & 0444) == 0 || S_ISLNK(status.mode) ||
+                             (verdict.is_hidden_home() && system.f_type == TMPFS_MAGIC);
   return (system.f_flags & ST_RDONLY) != 0 && (loss == Loss::kWriting || is_unreadable);
 }
 
