@@ -207,13 +207,13 @@ $ sbx run -p ssh -- git commit -S -m "Fix the parser"
 ## pre-commit
 
 pre-commit moves unstaged changes into its cache while hooks run. If the run is
-killed, they stay there, so always keep that cache. The second line puts the
-latest such changes back.
+killed, they stay in the work tree's own cache. The second line puts the latest
+such changes back.
 
 ```
-$ sbx run -p python --keep-overlays -- git commit -m "Fix the parser"
-$ sbx run -p python --keep-overlays -c \\
-    'git apply "$(ls -t "${PRE_COMMIT_HOME:-$HOME/.cache/pre-commit}"/patch* | head -1)"'
+$ sbx run -p python -- git commit -m "Fix the parser"
+$ sbx run -p python -c \\
+    'git apply "$(ls -t "${XDG_CACHE_HOME:-$HOME/.cache}"/pre-commit/patch* | head -1)"'
 ```
 
 pre-commit run --all-files stops at a tracked file that is denied. List such a

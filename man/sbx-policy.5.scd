@@ -52,9 +52,9 @@ memory = "4GiB"
 *extends*
 	The policies to load first: names, or files relative to this one.
 
-Six tables follow: filesystem, network, credentials, env, limits and run. Each
+Seven tables follow: filesystem, home, network, credentials, env, limits and run. Each
 may also stand under *linux* or *macos*, as in \[macos.filesystem]. It then applies
-on that system only. A seventh, toolchain, only guides *init* and *trace*.
+on that system only. An eighth, toolchain, only guides *init* and *trace*.
 
 A JSON Schema for editors is installed as share/sbx/policy.schema.json.
 
@@ -203,6 +203,8 @@ the folders of named policies, sbx itself and its backend.
 :  the folder of this policy file
 |  ${repo}
 :  the nearest work tree around the project, or else the project
+|  ${repo_id}
+:  a name for that folder which no other has, for use in the store
 |  !public.pem
 :  an exception, in a restriction
 
@@ -211,7 +213,8 @@ An entry that matches a folder covers everything in it.
 *Depth*
 	A restriction that is one name, or starts with \*\*/, is _any-depth_. It matches
 	throughout the project and the outermost work tree around it. Every other
-	entry is _anchored_, and so is every grant. An any-depth exception never
+	entry is _anchored_, and so is every grant. For an executable policy that is
+	started in /, an any-depth entry matches only in the granted folders. An any-depth exception never
 	reopens part of a restricted folder.
 
 	In a restriction, each alternative in braces has its own depth. In
@@ -336,6 +339,9 @@ An entry may be a table, with *path* and any of these options. In a restriction,
 	if it changes. An any-depth exception for a name inside a restricted folder
 	counts only once another file has opened that folder.
 
+*if_public*
+	With *committed*: spare a file only if it holds no private key or token.
+
 *source_code*
 	For an exception, in place of *committed*: spare only source code. That is a
 	file with a programming language's extension, or a README.md or build file
@@ -412,7 +418,7 @@ The first of these that holds decides:
 . No overlay can be mounted: the fallback, or without one a scratch folder.
 . Otherwise it is an overlay.
 
-A cache takes three more options:
+A cache takes four more options:
 
 *registry*
 	The host from which the tool fills the cache. Where no overlay can be mounted,
@@ -423,7 +429,11 @@ A cache takes three more options:
 
 *private*
 	The cache holds more than downloads. It is never shown where it is hidden, and
-	is left to any grant that makes it writable.
+	is left to any grant that makes it writable, or to the work tree's own cache.
+
+*downloads*
+	Patterns for the names in a private cache that the own cache starts with. A
+	folder is shown read-only, and a file is copied.
 
 *env_file*
 	A file of NAME=VALUE lines. It gives the path's variables, where the caller has
@@ -450,8 +460,8 @@ keep_keys = ["registry.url", "timeout", "*={true,false}"]
 	last match decides.
 
 *format*
-	"npmrc", "ini" (as pip reads it), "properties", "yaml", "json" or "xml". A
-	list's items have the list's key. In XML, keys start below the root element,
+	"npmrc", "ini" (as pip reads it), "properties", "yaml", "json", "xml", "toml" or
+	"dotenv". In the last, a value that is not kept becomes "sbxplaceholder". A list's items have the list's key. In XML, keys start below the root element,
 	and an element with an attribute named key goes by that attribute's value.
 
 *proxy_keys*
@@ -462,10 +472,18 @@ keep_keys = ["registry.url", "timeout", "*={true,false}"]
 	copy. With neither them nor *fallback_files*, the file stays denied, with a
 	warning.
 
+*if_secret*
+	Deny a file only if, at launch, it has a token or a key to leave out. The entry
+	may be a pattern.
+
+*if_denied*
+	Deny nothing, and show a copy of each match that another entry denies. The entry
+	may be a pattern.
+
 The copy has no comments, and its URLs have no login or query. A value that is
 just ${NAME} is kept under any key if the command gets NAME, so a credential can
-supply a token. Any other secret under a listed key stays, such as one in a
-URL's path. *sbx explain* names each key that is left out.
+supply a token. A value that *env.unset_secrets* would remove is left out. Any
+other secret under a listed key stays, such as one in a URL's path. *sbx explain* names each key that is left out.
 
 The entries for one file add their keys together, and one of them must give the
 format. So an entry of yours needs only the path and the keys to add. With
@@ -473,7 +491,7 @@ keep_keys = [] and no format, an entry denies the file but lets another show a
 copy.
 
 There is no copy if any *deny* without *keep_keys* covers the file. Nor is there
-one of a file in the work tree, behind a planted link, or in a hidden folder
+one of a file that git tracks, behind a planted link, or in a hidden folder
 other than home as a whole. A file that is not in its format stays denied, with a
 warning. sbx also warns if a kept value needs a variable that it has removed.
 
@@ -616,6 +634,55 @@ overlay, it never writes the index; a draft warns if that was needed.
 - A ! line in .gitignore outranks sbx's list of untracked files to leave out.
 - In a closed folder with over 10,000 tracked files, git prints errors for them.
   It deletes nothing.
+
+# [home]
+
+A _private home_ hides your files, and shows what the same programs need in order
+to run as they do outside. The add-on *private-home* has the lists, and most
+built-in policies extend it. *--read '~'* shows home again, still without the
+secrets that are denied. These keys take braces, and no wildcards. Missing paths
+are skipped.
+
+*hide*
+	Folders to hide, unless a grant of the policy's is on them or above them. On
+	Linux each is an empty, read-only folder. A command that fails gets a note if one
+	of its arguments is hidden, and *sbx trace* names each *--read* to add.
+
+*show*
+	Paths to show, read-only, where only the private home or the sandbox's own /tmp
+	and /run hide them. A bare name is looked for in each folder above the work tree.
+	With *if_contains*, only a folder that has that name in it. With *keep_keys* and
+	*format*, a file that has anything to leave out is a copy: see Copies of settings.
+
+*cache*
+	Where the work tree's _own cache_ stands in place of yours. It is writable, and
+	lasts in the store until *sbx clean*. A run that cannot write the whole project,
+	such as a draft, or that has no store, gets an empty one that is thrown away. On
+	macOS, XDG_CACHE_HOME names it.
+
+*shared*
+	Folders that are never shown whole, nor is a folder that has one in it.
+
+*installation_parts*, *installation_marks*, *project_marks*
+	Names by which sbx finds what a program belongs to, as described below.
+
+sbx also shows these by itself:
+
+- The project, its work tree and its git directories.
+- The command, and the interpreter that its first line names.
+- Each folder on PATH. Of one that is shared, or is a project's top, only the
+  programs. A program that is a link brings its target.
+- The _installation_ of a program or a bin folder, which is the folder above. It is
+  shown whole if it has one of *installation_marks*. Otherwise only its
+  *installation_parts* are shown, and those only outside any project.
+- git's settings, the files that they include, and the hooks, templates and scripts
+  that they name. A file with a token is a copy without it. On macOS such a file
+  stays hidden, with a warning.
+
+A folder counts as a project if it has one of *project_marks*, or an own cache. A
+command could have planted a link there, so sbx does not follow it. A program on
+PATH that lies behind such a link fails with the *--read* to add, and no other of
+its name runs in its place.
 
 # [network]
 
@@ -797,6 +864,14 @@ outranks *keep*, and *keep* outranks *unset*.
 *set*
 	A table of names and values.
 
+*unset_secrets*
+	If true, also remove each variable whose value has a URL with a password, a
+	private key, or a token with a well-known prefix. *keep* outranks it.
+
+*keep_address*
+	Names that *unset_secrets* passes on, without the logins in their URLs. Without
+	its registry's address, a package manager would go to the public one.
+
 An inherited TMPDIR that the command could not use is replaced.
 
 git's settings can hold a token, in GIT_CONFIG_VALUE_0, say, or in
@@ -920,28 +995,33 @@ texts are also in share/sbx/policies. None makes all of home writable.
 	Denies .env files, keys, credential files and secrets/. In home it denies the
 	credential stores and the logins of coding agents, also where a variable such
 	as XDG_CONFIG_HOME has moved them. A store that only a setting names, as git's
-	store --file does, needs a *deny* of your own. It unsets variables that look
-	secret.
+	store --file does, needs a *deny* of your own. It unsets variables whose names
+	look secret.
+
+	It unsets variables by their values too, and shows the project's .npmrc and
+	.yarnrc.yml without their tokens. It denies git-crypt's keys.
 
 	It spares templates such as .env.example, CA bundles, node_modules,
-	site-packages and a virtual environment named .env. It spares committed files below test, fixture, example and vendor
-	folders, and source code in secrets/.
+	site-packages and a virtual environment named .env. It spares source code in
+	secrets/, and committed files below test, fixture, example and vendor folders.
+	Anywhere, it spares a committed file with a doubtful name, such as .envrc,
+	.env.test, go.env, secrets.yaml or a certificate. A committed .env, .env.local,
+	.env.production, private key or state file stays denied.
 
 *default*
-	*block-secrets*, and the project is writable.
+	*block-secrets* and *private-home*, and the project is writable.
 
 *read-only*
-	*block-secrets*, and nothing is writable.
+	The same, and nothing is writable.
 
 *source-only*
-	*block-secrets*, and only source, test and doc folders are writable.
+	The same, and only source, test and doc folders are writable.
 
 *docs-only*
-	*block-secrets*, and only doc folders and top-level Markdown are writable.
+	The same, and only doc folders and top-level Markdown are writable.
 
 *strict*
-	*default*, with a clean environment and git = "read-only". Home is hidden,
-	except for common toolchains.
+	*default*, with a clean environment and git = "read-only".
 
 *system*
 	The least that programs need under hide = ["/"].
@@ -963,6 +1043,16 @@ each been run against a mock of its service. No real service and no browser logi
 has been tried. *sbx-cookbook*(7) has a recipe for each.
 
 ## Add-ons
+
+*private-home*
+	Hides home, other users' homes, /media, and Windows' homes under WSL. It shows
+	toolchains, version managers, their download caches, and the root certificates
+	that a variable names. See [home].
+
+*dotenv*
+	Shows each denied .env file as a read-only copy, for tools that stop at one which
+	they cannot read. Only plainly harmless values stay, such as a port or "true". It
+	is never a default, since a build could bake a placeholder in.
 
 *repo*
 	The whole work tree is writable, from any folder in it.
@@ -1011,9 +1101,8 @@ tokens: see Copies of settings.
 |  dotnet
 :  NuGet.Config
 
-.yarnrc, .bunfig.toml, uv.toml, go's env and cargo's config.toml are not denied,
-and get no copy. If one of them holds a token, deny it. If home is hidden, grant
-the ones that you need.
+*private-home* and *rust* show pip.conf, uv.toml, go's env, mise's settings and cargo's
+config.toml without their tokens. .yarnrc and .bunfig.toml stay hidden with home.
 
 - cargo install, go install, pnpm add -g and dotnet tool install -g fail, since
   the program would never reach the host. Run them outside. gem install works as

@@ -59,6 +59,11 @@ These hold within the KNOWN LIMITS below. OLDER HOSTS and NESTING weaken some.
 	FIFOs and against files reopened through /proc/self/fd. What the host mounts
 	during a run stays out, and so does an automount that nothing had triggered.
 
+*Home.*
+	Under *default*, the command sees of your home only what [home] in *sbx-policy*(5)
+	lists. Nothing in those folders is searched for secrets by name. A work tree's own
+	cache is closed to every other project, and no link in it is followed.
+
 *Descriptors.*
 	Only the standard streams, pipes and *keep_fds* are passed on. A restricted file
 	on stdin is replaced by a sealed copy. One over 16 MiB comes through a pipe from

@@ -276,8 +276,8 @@ error names the process. DRAFTS has the limits.
 
 ## clean
 
-Removes the overlays that *keep_overlays* has kept, and prints the size freed. It
-acts on the nearest project at or above the current folder, or *--project*. It
+Removes the work tree's own cache, and the overlays that *keep_overlays* has kept,
+and prints the size freed. It acts on the nearest project at or above the current folder, or *--project*. It
 touches no draft and no agent's state. What a live run uses stays, and the
 status is then 1. On macOS it cannot tell what is in use.
 
@@ -297,20 +297,23 @@ not at all, and never overwrites one.
 
 Makes a project's sbx.toml apply without *-p*. _file_ is an sbx.toml or its
 folder. The default is the nearest one at or above the current folder. It must
-pass *check*. *trust* prints what the policy grants, and records it without
-asking.
+pass *check*. *trust* prints what the policy grants, the warnings of *check*, and the
+lines that have changed since it was last trusted. It records it without asking.
 
 From then on, the nearest trusted sbx.toml takes the place of *default*. sbx looks
 at and above *--project*, and then at and above the current folder. Add-ons and
-flags still add to it. Any other *-p*, such as *-p claude*, leaves it out, and so
-does a wrapper. *-p claude -p ./sbx.toml* uses both. Whenever that file is used, its
-folder is the project, unless *--project* names another.
+flags still add to it. Whenever that file is used, its folder is the project,
+unless *--project* names another. An sbx.toml that is not trusted is ignored. On a
+terminal, sbx says so in one line.
 
-An sbx.toml that is not trusted is ignored. On a terminal, sbx says in one line
-when it passes over the file, unless *-p* names *default* or another file.
+Under any other *-p*, in a wrapper, and in the repository's other work trees, only
+what the file takes away applies. That is *deny*, *deny_write*, *hide* of
+anything but / or home, git = "read-only", *network.deny*, *env.unset* and
+*env.unset_secrets*, in the file and in the files that it extends. These apply as
+the files now have them, so a change stops no such run, unless they no longer load.
 
-The record has the path and the SHA-256 of the file, and of every file that it
-extends. Built-in policies are not hashed, and a pipe cannot be trusted. If one
+The record has the path and the text of the file, and of every file that it
+extends. Built-in policies are not recorded, and a pipe cannot be trusted. If one
 of the files changes or goes missing, runs are refused until you trust it again
 or revoke it. sbx does not fall back to *default*, which may allow more.
 
@@ -418,6 +421,9 @@ a list may be repeated. *sbx-policy*(5) explains each key.
 *--timeout* _duration_
 	End the run after this long.
 
+*--no-project-policy*
+	Leave out the project's trusted sbx.toml, and its restrictions too.
+
 *--nested*
 	Let the command make sandboxes of its own.
 
@@ -504,7 +510,7 @@ Inside any sandbox, a wrapper from *sbx wrap* runs the real tool under that
 sandbox's rules: see *when_sandboxed* in *sbx-policy*(5).
 
 *sbx run* refuses to make home writable as the project. A wrapper that is started
-in home or above it runs with a warning, and that folder stays read-only.
+in home or above it runs with a warning, and that folder stays hidden.
 
 # DRAFTS
 
@@ -732,10 +738,9 @@ An MCP server that reads one folder. Name this file as the server's command:
 
 ```
 #!/usr/bin/env sbx
-extends = ["block-secrets"]
+extends = ["read-only"]
 
 [filesystem]
-hide = ["~"]
 read = [{ path = "~/notes", optional = true }]
 
 [run]

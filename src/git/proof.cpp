@@ -61,6 +61,7 @@ std::optional<TreeEntry> find_in(std::string_view tree, GitHash hash, std::strin
 /// Languages whose files seldom hold keys, unlike a settings.py, a config.js or a secrets.h.
 constexpr std::string_view kCompiledExtensions = " go rs java kt scala c cc cpp cxx cs zig hs ";
 constexpr std::string_view kOtherExtensions =
+    " tmpl tpl j2 html"
     " h hh hpp py pyi rb js jsx mjs cjs ts tsx mts vue svelte php pm swift m mm dart ex exs erl "
     "clj ml lua proto ";
 /// What stands beside code, and is needed to build it.

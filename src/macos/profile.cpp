@@ -141,6 +141,21 @@ const Rule* voided_by_custom_profile(const Plan& plan) {
   return plan.options.extra_rules.empty() ? nullptr : &plan.options.extra_rules[0].rule;
 }
 
+/// A profile has room for few paths, so it leaves out those that the private home has closed.
+std::deque<Restriction> restrictions_to_write(const Plan& plan) {
+  std::deque<Restriction> all = plan.access.restrictions();
+  if (!plan.options.extra_rules.empty()) return all;
+  const std::vector<const Grant*> grants = plan.access.grants();
+  const auto is_closed = [&](const Pattern& pattern) {
+    const RealPath path = RealPath::vouched(pattern.base);
+    const auto lies_in_it = [&](const Grant* grant) { return is_within(grant->path, path); };
+    return plan.access.verdict(path).is_hidden_home() && std::ranges::none_of(grants, lies_in_it) &&
+           !plan.wildcard_may_open(path);
+  };
+  for (Restriction& restriction : all) std::erase_if(restriction.patterns, is_closed);
+  return all;
+}
+
 /// Limits that do not bind there, and custom rules that would void the policy's others.
 void refuse_unenforceable(const Plan& plan) {
   for (const auto& [limit, setting] : plan.options.limits) {
@@ -391,7 +406,7 @@ class Writer {
 
   /// Entries that the same exceptions may cancel share a rule, so that those are written once.
   void write_restrictions(Restriction::Kind kind, const std::string& operations) {
-    const auto& all = plan_.access.restrictions();
+    const auto& all = restrictions_;
     std::vector<size_t> exceptions;
     for (size_t id = 0; id < all.size(); ++id) {
       if (all[id].exception) exceptions.push_back(id);
@@ -429,7 +444,7 @@ class Writer {
   /// third covers the restricted folders that exist now, whatever they hold.
   void write_group(const std::vector<size_t>& entries, const std::vector<size_t>& exceptions,
                    const std::string& operations) {
-    const auto& all = plan_.access.restrictions();
+    const auto& all = restrictions_;
     const auto covered = [&](Extent extent) {
       Filters filters;
       for (const size_t id : entries) {
@@ -499,6 +514,7 @@ class Writer {
 
   const Plan& plan_;
   const RunDetails& run_;
+  const std::deque<Restriction> restrictions_ = restrictions_to_write(plan_);
   std::string text_;
 };
 

@@ -62,6 +62,11 @@ void AccessRules::cover(size_t restriction, Pattern pattern) {
   entry.patterns.push_back(std::move(pattern));
 }
 
+void AccessRules::end(size_t restriction) {
+  restrictions_[restriction].has_ended = true;
+  restrictions_[restriction].patterns.clear();
+}
+
 bool AccessRules::may_cancel(size_t exception, size_t entry) const {
   const Restriction& later = restrictions_[exception];
   const Restriction& earlier = restrictions_[entry];
@@ -90,6 +95,7 @@ AccessRules::Matches AccessRules::exceptions_at(const Cursor& cursor) const {
 
 bool AccessRules::is_in_force(Match entry, const Matches& exceptions) const {
   return !is_grant(entry) && !restrictions_[entry.id].exception &&
+         !restrictions_[entry.id].has_ended &&
          std::none_of(exceptions.begin(), exceptions.end(),
                       [&](Match other) { return cancels(other, entry); });
 }

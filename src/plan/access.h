@@ -36,6 +36,7 @@ struct Restriction {
   int origin = kOwnOrigin;
   bool any_depth = false;
   bool exception = false;
+  bool has_ended = false;    ///< It only served to find files, which another entry now covers.
   bool allows_copy = false;  ///< Its entry has `keep_keys`.
   std::set<int> scope;       ///< Of an exception: the origins whose earlier entries it cancels.
   /// Of an exception that sbx made for files that meet a condition: the only entry that it cancels.
@@ -112,6 +113,8 @@ class AccessRules {
   size_t restrict(Restriction restriction);
   /// Adds a pattern to a restriction.
   void cover(size_t restriction, Pattern pattern);
+  /// From now on the restriction covers nothing.
+  void end(size_t restriction);
 
  private:
   using Cursor = PatternSet::Cursor;
@@ -150,6 +153,7 @@ class RestrictionRules : public AccessRules {
   explicit RestrictionRules(GrantRules&& granted) : AccessRules(std::move(granted)) {}
 
   using AccessRules::cover;
+  using AccessRules::end;
   using AccessRules::restrict;
 };
 

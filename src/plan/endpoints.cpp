@@ -53,7 +53,7 @@ void refuse_planted(const GrantPhase& phase, const Resolved& target) {
 /// /tmp and the read-only root are the baseline, which no rule wrote.
 bool is_closed_by_rule(const GrantPhase& phase, const RealPath& path) {
   const Verdict verdict = phase.access.verdict(path);
-  return verdict.grant->rule && !verdict.writes_host();
+  return verdict.grant->rule && !verdict.grant->is_home && !verdict.writes_host();
 }
 
 /// GNU make 4.4 passes its jobserver as a FIFO in /tmp, where older ones pass a pipe. A variable

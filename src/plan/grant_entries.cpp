@@ -201,7 +201,7 @@ class GrantResolver {
     if (writes && phase_.policy.command) {
       // A wrapped tool is started from any folder, and `npm -v` at home is no mistake.
       phase_.diagnostics.warnings.emplace_back(
-          quote(path) + " is your home folder or holds it, so it is not writable in this run",
+          quote(path) + " is your home folder or holds it, so it stays read-only, or hidden",
           "to let the tool write, run it in a project's folder");
     } else if (entry.path.optional) {
       phase_.diagnostics.warnings.emplace_back(

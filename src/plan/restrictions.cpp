@@ -413,15 +413,9 @@ void narrow_to_secrets(RestrictionPhase& phase) {
       if (!text.is_found() || has_keys_to_leave_out(*entry, std::move(text).required()))
         secret.insert(path);
     }
-    const Restriction whole = access.restrictions()[id];
-    const size_t exception = access.restrict({.kind = whole.kind,
-                                              .rule = whole.rule,
-                                              .any_depth = true,
-                                              .exception = true,
-                                              .only_entry = id});
-    for (const Pattern& pattern : whole.patterns) access.cover(exception, pattern);
-    const size_t narrow =
-        access.restrict({.kind = whole.kind, .rule = whole.rule, .allows_copy = true});
+    access.end(id);
+    const size_t narrow = access.restrict(
+        {.kind = Restriction::Kind::kDeny, .rule = entry->rule, .allows_copy = true});
     for (const RealPath& file : secret) access.cover(narrow, {.base = file});
   }
 }

@@ -194,6 +194,9 @@ class ToolShower {
       const Resolved target = disk_.resolve(pattern.base);
       if (target.kind == FileKind::kMissing || !pattern.tail.empty() || is_shared(target.path))
         continue;
+      if (!entry.if_contains.empty() &&
+          !examine(join_path(target.path, entry.if_contains)).is_found())
+        continue;
       if (entry.format && target.kind == FileKind::kFile && show_filtered(entry, pattern.base))
         continue;
       if (show(target, entry.rule)) shown_entries_.insert(target.path);

@@ -161,7 +161,7 @@ void check_options(const PathEntry& entry, bool is_restriction) {
     throw Error("an exception takes " + conditions[0] + " or " + conditions[1] + ", not both",
                 "write two entries");
   }
-  if (!conditions.empty() && !entry.exception) {
+  if (is_restriction && !conditions.empty() && !entry.exception) {
     throw Error("only an exception takes " + conditions[0],
                 "start the path with !, or remove " + conditions[0]);
   }

@@ -52,7 +52,7 @@ void read_restrictions(const Field& field, Policy& layer) {
 template <std::vector<PathEntry> HomePolicy::* kList>
 void read_home_paths(const Field& field, Policy& layer) {
   std::vector<std::string> options;
-  if (kList == &HomePolicy::show) options = {"keep_keys", "format"};
+  if (kList == &HomePolicy::show) options = {"if_contains", "keep_keys", "format"};
   field.each([&](const Field& item) {
     PathEntry entry = item.path(options);
     if (entry.text.find_first_of("*?[") != std::string::npos) {

@@ -135,7 +135,7 @@ json::array strings_json(const TextLines& lines) { return json_array(lines, std:
 TextLines spared_paths(const Plan& plan) {
   std::set<std::string, PathOrder> paths;
   for (const Restriction& restriction : plan.access.restrictions()) {
-    if (!restriction.only_entry || restriction.any_depth) continue;
+    if (!restriction.only_entry) continue;
     for (const Pattern& pattern : restriction.patterns) paths.insert(pattern.base);
   }
   return {paths.begin(), paths.end()};

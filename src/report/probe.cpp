@@ -61,6 +61,14 @@ void add_path_probes(const Plan& plan, std::vector<Probe>& probes) {
     struct stat status{};
     const bool on_host = stat(path.c_str(), &status) == 0;
     const bool has_mode = on_host && verdict.reads_host();
+    // The private home is an empty folder, which opens.
+    if (verdict.is_hidden_home() && verdict.grant->path == path &&
+        !plan.capabilities.rules_follow_names) {
+      probe.question = "i" + identity_of(status) + path.str();
+      probe.expected = "not the host's";
+      probes.push_back(probe);
+      continue;
+    }
     probe.question = "f" + path.str();
     probe.expected = rights(verdict.read() && (!has_mode || mode_allows(path, R_OK)),
                             verdict.write() && (!has_mode || mode_allows(path, W_OK)));

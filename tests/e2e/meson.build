@@ -17,7 +17,9 @@ if is_linux
     'linux/seccomp_test.cpp', 'linux/start_test.cpp', 'net/allow_test.cpp',
     'net/credentials_test.cpp', 'net/direct_test.cpp', 'net/lab.cpp', 'net/network_test.cpp',
     'net/rules_test.cpp', 'paths/could_not_look_test.cpp', 'paths/filesystems_test.cpp',
-    'plan/next_run_test.cpp', 'policy/agents_test.cpp', 'policy/caches_test.cpp',
+    'plan/next_run_test.cpp',
+    'plan/private_home_test.cpp', 'plan/random_home_test.cpp', 'plan/secrets_by_value_test.cpp',
+    'store/trusted_restrictions_test.cpp', 'policy/agents_test.cpp', 'policy/caches_test.cpp',
     'policy/registries_test.cpp', 'policy/toolchains_test.cpp',
     'report/notes_test.cpp', 'store/overlays_test.cpp',
     'store/store_test.cpp', 'store/trust_test.cpp', 'trace/advice_test.cpp', 'trace/trace_test.cpp')

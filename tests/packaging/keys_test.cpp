@@ -28,14 +28,17 @@ std::map<std::string, KeySample> key_samples() {
         "filesystem.overlay", "filesystem.deny", "network.sockets", "run.chdir"}},
       {"true",
        {"filesystem.keep_overlays", "run.nested", "run.forward_signals", "linux.require_landlock"}},
-      {"false", {"env.inherit", "run.die_with_parent"}},
+      {"'data'",
+       {"home.hide", "home.show", "home.cache", "home.shared", "home.installation_parts",
+        "home.installation_marks", "home.project_marks"}},
+      {"false", {"env.unset_secrets", "env.inherit", "run.die_with_parent"}},
       {"'a.test'", {"network.allow", "network.deny", "macos.mach_services"}},
       {"5432",
        {"network.connect", "network.listen", "limits.timeout", "limits.cpu", "limits.processes"}},
       {"'1GiB'", {"limits.memory", "limits.file_size", "limits.tmp_size"}},
       {"200", {"limits.open_files"}},
       {"1", {"run.keep_fds"}},
-      {"'EMAIL'", {"env.unset"}},
+      {"'EMAIL'", {"env.unset", "env.keep_address"}},
       {"{ A = 'b' }", {"env.set"}},
       {"'read-only'", {"filesystem.git"}},
       {"'all'", {"filesystem.watch"}},
@@ -75,6 +78,12 @@ std::map<std::string, KeySample> key_samples() {
     samples[option.substr(0, option.find(' '))] = with_option(overlay + ", cache = true", option);
   }
   const std::string denied = "filesystem.deny = [{ path = '~/key'";
+  samples["downloads"] = with_option(overlay + ", cache = true, private = true", "downloads = 'a'");
+  samples["if_public"] = with_option(
+      "filesystem.deny = ['*.c', { path = '!data/', committed = true", "if_public = true");
+  for (const std::string option : {"if_secret", "if_denied"}) {
+    samples[option] = with_option(denied + ", keep_keys = [], format = 'ini'", option + " = true");
+  }
   samples["keep_keys"] = with_option(denied, "keep_keys = []");
   samples["format"] = with_option(denied + ", keep_keys = []", "format = 'ini'");
   samples["proxy_keys"] =
@@ -87,7 +96,8 @@ Names keys_with_values() {
   const Names all = policy_keys();
   Names keys;
   for (const std::string& key : all) {
-    keys.merge(matches(key, R"(^((?:filesystem|network|env|limits|run|credentials\.NAME)\.\w+)$)"));
+    keys.merge(
+        matches(key, R"(^((?:filesystem|home|network|env|limits|run|credentials\.NAME)\.\w+)$)"));
     keys.merge(matches(key, R"(^filesystem\.\w+\.(\w+)$)"));
     for (const std::string& name : matches(key, R"(^(?:linux|macos)\.(\w+)$)")) {
       if (!all.contains(name)) keys.insert(key);

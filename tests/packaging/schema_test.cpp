@@ -150,7 +150,7 @@ TEST_CASE("the schema and the parser refuse the same policies") {
       "filesystem.read = [{ path = 'data', env = 'A=B' }]",
       "filesystem.deny = [{ path = 'data', committed = true }]",
       "filesystem.deny = [{ path = '~/a', format = 'ini' }]",
-      "filesystem.deny = [{ path = '~/a', format = 'toml', keep_keys = 'a' }]",
+      "filesystem.deny = [{ path = '~/a', format = 'csv', keep_keys = 'a' }]",
       "filesystem.deny = [{ path = '!~/a', keep_keys = 'a' }]",
       "filesystem.deny_write = [{ path = '~/a', keep_keys = 'a' }]",
       "filesystem.read = [{ path = 'data', cache = true }]",

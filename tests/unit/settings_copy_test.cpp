@@ -17,8 +17,9 @@ SettingsCopy copy_under(const std::string& add_on, const std::string& name,
   Diagnostics diagnostics;
   const Policy policy =
       load_policy({.policies = {"builtin:" + add_on}, .system = System::kLinux}, diagnostics);
-  const auto entry = std::ranges::find_if(
-      policy.deny, [&](const PathEntry& one) { return one.format && one.text.ends_with(name); });
+  const auto entry = std::ranges::find_if(policy.deny, [&](const PathEntry& one) {
+    return one.format && !one.if_secret && one.text.ends_with(name);
+  });
   if (entry == policy.deny.end() || !entry->format || !entry->keep_keys)
     throw Error("no entry for " + name);
   std::vector<std::string> keys = *entry->keep_keys;

@@ -106,6 +106,7 @@ void Watcher::add_restricted_links() {
       if (restriction.exception || !pattern.tail.empty()) continue;
       const RealPath path = RealPath::vouched(pattern.base);
       if (plan_.mount_points.contains(path) || plan_.awaited.contains(path)) continue;
+      if (plan_.access.verdict(path).is_hidden_home()) continue;
       // A folder that keeps this user out has been closed by the plan.
       Looked<std::string> text = read_link(path);
       if (text.is_absent() || text.code() == EACCES || lies_at_placeholder(path)) continue;

@@ -110,6 +110,7 @@ TEST_CASE_METHOD(Cookbook, "cookbook: pre-commit") {
   if (GENERATE(false, true)) folder("~/.cache/pre-commit");
   // It does what pre-commit has done by the time that it is interrupted.
   write_program(".git/hooks/pre-commit", R"sh(#!/bin/sh
+mkdir -p "${PRE_COMMIT_HOME:-$HOME/.cache/pre-commit}"
 git diff > "${PRE_COMMIT_HOME:-$HOME/.cache/pre-commit}/patch1-2" && git checkout -- .)sh");
   cook(recipe("pre-commit"));
   CHECK(must("git show HEAD:parser.c; cat parser.c") == "staged\nstaged\nunstaged\n");

@@ -20,7 +20,7 @@ void check_everyday_git(const GitProject& world) {
 
 TEST_CASE_METHOD(GitProject, "git takes a tracked, denied file as unchanged") {
   SKIP_UNLESS(guard_can_mount(), "only the guard gives a mask a size and a time");
-  write(".env.test", kSecret);
+  write(".env.local", kSecret);
   write_program("odd [dir]/.envrc", kSecret);
   write("secrets/deep/db.txt", kSecret);
   link("secrets/current", "deep/db.txt");
@@ -31,7 +31,7 @@ TEST_CASE_METHOD(GitProject, "git takes a tracked, denied file as unchanged") {
   }
   SECTION("in the second of the commit") {
     commit_all();
-    must("touch -r .env.test .git/index");
+    must("touch -r .env.local .git/index");
   }
   SECTION("with an index of version 4") {
     commit_all();
@@ -40,33 +40,33 @@ TEST_CASE_METHOD(GitProject, "git takes a tracked, denied file as unchanged") {
   SECTION("if git is told to pass over it") {
     commit_all();
     must(std::string("git update-index --") + GENERATE("assume-unchanged", "skip-worktree") +
-         " .env.test secrets/deep/db.txt");
-    write(".env.test", "another " + kSecret);
+         " .env.local secrets/deep/db.txt");
+    write(".env.local", "another " + kSecret);
   }
   SECTION("after the host has changed it") {
     commit_all();
-    write(".env.test", "another " + kSecret);
-    host_status = " M .env.test\n";
+    write(".env.local", "another " + kSecret);
+    host_status = " M .env.local\n";
   }
   SECTION("after a change that only its bytes show") {
-    must("touch -d tomorrow .env.test; cp -p .env.test ../old");
+    must("touch -d tomorrow .env.local; cp -p .env.local ../old");
     commit_all();
-    must("tr a-z A-Z < ../old > .env.test; touch -r ../old .env.test");
+    must("tr a-z A-Z < ../old > .env.local; touch -r ../old .env.local");
     must(GENERATE("true", "touch other; git add other; git commit -qm other"));
-    host_status = " M .env.test\n";
+    host_status = " M .env.local\n";
   }
-  const std::string before = read(".env.test");
+  const std::string before = read(".env.local");
   check_everyday_git(*this);
   CHECK(must("git status --porcelain; git fsck --no-dangling") == host_status);
-  CHECK(read(".env.test") == before);
-  for (const char* action : {"cat .env.test", "cat secrets/deep/db.txt", "ls secrets"}) {
+  CHECK(read(".env.local") == before);
+  for (const char* action : {"cat .env.local", "cat secrets/deep/db.txt", "ls secrets"}) {
     CHECK_FALSE(allows(action));
   }
 }
 
 TEST_CASE_METHOD(GitProject, "git takes a denied file as unchanged in every kind of work tree") {
   SKIP_UNLESS(guard_can_mount(), "only the guard gives a mask a size and a time");
-  write(".env.test", kSecret);
+  write(".env.local", kSecret);
   commit_all();
   SECTION("a linked one") {
     must("git worktree add -q ../linked");
@@ -136,12 +136,12 @@ TEST_CASE_METHOD(GitProject, "a hidden, tracked file is not committed as deleted
 }
 
 TEST_CASE_METHOD(GitProject, "a damaged index stops no launch, and opens nothing") {
-  write(".env.test", kSecret);
+  write(".env.local", kSecret);
   write("secrets/db.txt", kSecret);
   commit_all();
   must(GENERATE("truncate -s 90 .git/index", "rm .git/index; mkfifo .git/index",
                 "sed -i 's,secrets/db.txt,secrets/../../,' .git/index", "touch .git/index.lock"));
-  CHECK_FALSE(allows("cat .env.test"));
+  CHECK_FALSE(allows("cat .env.local"));
   CHECK_FALSE(allows("cat secrets/db.txt"));
   CHECK(allows("cat file"));
 }

@@ -29,6 +29,7 @@ TEST_CASE_METHOD(World, "block-secrets follows the variables that move a store",
   environment["HISTFILE"] = "/dev/null";
   write("~/third", kSecret);
   environment["NETRC"] = "~/third";
+  flags = {"--read", "~"};
   CHECK(output(*this, "cat ~/second ~/third " + names + "; true") == "open");
 }
 
@@ -69,10 +70,13 @@ TEST_CASE_METHOD(World, "block-secrets denies the agents' logins", "[portable]")
         ".gemini/oauth_creds.json", ".gemini/gemini-credentials.json",
         ".gemini/mcp-oauth-tokens.json", ".gemini/a2a-oauth-tokens.json",
         ".local/share/opencode/auth.json", ".aider/oauth-keys.env", ".config/cursor/auth.json",
-        ".copilot/config.json", ".config/github-copilot/apps.json"}) {
+        ".copilot/config.json", ".config/github-copilot/apps.json", ".claude.json",
+        ".config/anthropic/credentials", ".codex/.env", ".codex/shell_snapshots/a.sh",
+        ".gemini/.env", ".local/share/opencode/opencode.db"}) {
     write("~/" + name, kSecret);
     names += " ~/" + name;
   }
+  flags = {"--read", "~"};
   CHECK(output(*this, "cat " + names + "; true") == "open");
 }
 

@@ -203,7 +203,7 @@ TEST_CASE_METHOD(Keyed, "a replaced credential's file stays denied") {
   write("~/token", kSecret);
   write("~/twin", "open");
   use("hosts = ['api.test']\nfile = '~/token'");
-  flags.insert(flags.end(), {"--credential", "KEY=other.test"});
+  flags.insert(flags.end(), {"--credential", "KEY=other.test", "--read", "~"});
   CHECK(prints("cat ~/twin ~/token; true") == "open");
 }
 

@@ -280,6 +280,8 @@ TEST_CASE_METHOD(World, "the narrower built-in policies", "[portable]") {
   cwd = home;
   CHECK_THAT(refusal(*this), has("home folder"));
   flags = {"-p", "default", "-p", "read-only"};
+  CHECK_FALSE(allows("cat notes"));
+  flags.insert(flags.end(), {"--read", "~"});
   CHECK(allows("cat notes"));
 }
 

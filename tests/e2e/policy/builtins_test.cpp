@@ -91,21 +91,19 @@ TEST_CASE_METHOD(World, "an add-on's cache is writable wherever a variable has p
   const auto [add_on, preset, variable] = GENERATE(table<std::string, std::string, std::string>({
       {"python", "UV_CACHE_DIR=~/c/uv", "$UV_CACHE_DIR"},
       {"python", "XDG_CACHE_HOME=~/c", "$UV_CACHE_DIR"},
-      {"python", "XDG_CACHE_HOME=~/c", "${PRE_COMMIT_HOME:-$XDG_CACHE_HOME/pre-commit}"},
       {"node", "NPM_CONFIG_CACHE=~/c/uv", "${NPM_CONFIG_CACHE:-$npm_config_cache}"},
       {"go", "GOPATH=~/c/uv:~/other", "${GOPATH%%:*}"},
       {"go", "XDG_CACHE_HOME=~/c", "${GOCACHE:-$XDG_CACHE_HOME/go-build}"},
   }));
-  for (const std::string name : {"uv", "pre-commit", "go-build"})
-    write("~/c/" + name + "/old", "old");
-  for (const std::string base : {"default", "strict"}) {
+  for (const std::string name : {"uv", "go-build"}) write("~/c/" + name + "/old", "old");
+  for (const std::string base : {"default --read ~", "default", "strict"}) {
     CAPTURE(preset, base);
     const std::string found = must(preset + " sbx run -p " + base + " -p " + add_on +
                                    " -- sh -uc 'cd \"" + variable + "\" && touch new && ls'");
     CHECK_THAT(found, has("new"));
     // ~/c/uv has the name of neither npm's cache nor go's.
     const bool is_unknown = preset.starts_with("NPM_CONFIG_CACHE") || preset.starts_with("GOPATH");
-    const bool stays_hidden = base == "strict" && (is_unknown || variable.ends_with("pre-commit}"));
+    const bool stays_hidden = is_unknown && !base.ends_with("~");
     if (bwrap_has("--overlay-src")) CHECK((found.find("old") == std::string::npos) == stays_hidden);
   }
   CHECK(must("find ~/c -name new").empty());
@@ -155,7 +153,7 @@ TEST_CASE_METHOD(World, "init on a full disk leaves no policy that would deny no
 TEST_CASE_METHOD(World, "a damaged record of pnpm's store changes nothing") {
   write("~/data/files/a", "a");
   folder("v3/files");
-  flags = {"-p", "node"};
+  flags = {"-p", "node", "--read", "~"};
   for (const std::string& store :
        {path("~/data").string(), path("v3").string() + std::string("\0x", 2)}) {
     write("node_modules/.modules.yaml", "storeDir: " + store + "\n");

@@ -119,7 +119,7 @@ TEST_CASE_METHOD(World, "what a command writes into the project does not change 
   write("env", "GOPATH=" + path("~/data").string() + "\n");
   CHECK_THAT(must("GOENV=$PWD/env " + mounts), !has(path("~/data")));
   SKIP_WITHOUT_OVERLAYS();
-  CHECK_THAT(must("mv env ~; GOENV=~/env " + mounts), has(path("~/data")));
+  CHECK_THAT(must("mv env ~; GOENV=~/env " + mounts + " --read ~"), has(path("~/data")));
 }
 
 TEST_CASE_METHOD(World, "explain names each key that a copy leaves out, and how to keep it") {
@@ -135,7 +135,7 @@ TEST_CASE_METHOD(World, "explain names each key that a copy leaves out, and how 
       "extends = ['default', 'node']\nfilesystem.deny = [{ path = '~/.npmrc', keep_keys = 'init-*' "
       "}]");
   CHECK(output(*this, "cat ~/.npmrc") == "fetch-timeout=1200000\ninit-license=MIT\n");
-  flags = {"-p", "node", "--deny", "!~/.npmrc"};
+  flags = {"-p", "node", "--deny", "!~/.npmrc", "--read", "~/.npmrc"};
   CHECK_THAT(output(*this, "cat ~/.npmrc"), has(kSecret));
 }
 
@@ -204,7 +204,7 @@ TEST_CASE_METHOD(World, "an option that would have no effect is refused", "[port
        "inside the folder"},
       {"overlay = [{ path = 'a', fallback_env = 'A=b' }]", "no {}"},
       {"deny = [{ path = './a', format = 'ini' }]", "needs keep_keys"},
-      {"deny = [{ path = './a', format = 'toml', keep_keys = 'b' }]", "\"npmrc\""},
+      {"deny = [{ path = './a', format = 'csv', keep_keys = 'b' }]", "\"npmrc\""},
       {"deny = [{ path = '.npmrc', format = 'npmrc', keep_keys = 'b' }]", "any depth"},
       {"deny = [{ path = '!./a', keep_keys = 'b' }]", "no keep_keys"},
       {"deny = [{ path = 'a', if_contains = 'b' }]", "only an exception"},

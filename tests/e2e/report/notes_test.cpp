@@ -29,7 +29,7 @@ TEST_CASE_METHOD(World, "check notes tracked files under scratch") {
 
 TEST_CASE_METHOD(World, "check tells one cause once") {
   policy("filesystem.deny = [" + repeated("'', ", 500) + "]");
-  const Result result = sbx({"check", flags[0], flags[1]});
+  const Result result = sbx({"check", flags[0], flags[1], flags[2], flags[3]});
   CHECK(result.status == 1);
   CHECK_THAT(result.out, has("500 errors"));
   CHECK(std::count(result.err.begin(), result.err.end(), '\n') < 100);
@@ -112,10 +112,10 @@ TEST_CASE_METHOD(World, "check for macOS gives the line that lets Go verify TLS,
 TEST_CASE_METHOD(World, "check notes a link that leads out of a restricted folder") {
   write("~/dots/id", kSecret);
   link("~/.ssh/id_rsa", "~/dots/id");
-  const Result result = sbx({"check", "--strict"});
+  const Result result = sbx({"check", "--strict", "--read", "~"});
   CHECK(result.status == 0);
   CHECK_THAT(result.err, has("note: the link") && has(".ssh/id_rsa"));
-  flags = {"--deny", "~/.ssh/id_rsa"};
+  flags = {"--deny", "~/.ssh/id_rsa", "--read", "~"};
   CHECK_FALSE(allows("cat ~/dots/id"));
   CHECK(sbx({"check", flags[0], flags[1]}).err.empty());
 }

@@ -8,10 +8,10 @@
 inline const std::string kStore = "~/.local/state/sbx";
 
 /// A script that says "ready", and then waits until `go_on` is called.
-inline const std::string kPause = "echo ready; until [ -e ~/go-on ]; do sleep 0.01; done\n";
+inline const std::string kPause = "echo ready; until [ -e ~/../go-on ]; do sleep 0.01; done\n";
 
 inline Result go_on(const World& world, Process& paused) {
-  world.write("~/go-on", "");
+  world.write("../go-on", "");
   return paused.wait();
 }
 

@@ -195,7 +195,7 @@ TEST_CASE_METHOD(World,
   write("~/twin", "open");
   write_program("../swap", "#!/bin/bash\n[ $1 = --help ] || /bin/ln -sf " +
                                path("~/twin").string() + " a/k.pem\nexec /usr/bin/bwrap \"$@\"\n");
-  flags = {"--bwrap", "../swap"};
+  flags = {"--bwrap", "../swap", "--read", "~"};
   CHECK(output(*this, "cat ~/twin") == "open");
   CHECK(std::filesystem::is_symlink(path("a/k.pem")));
 }

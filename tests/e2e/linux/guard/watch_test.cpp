@@ -139,7 +139,7 @@ TEST_CASE_METHOD(WatchedRun,
   write("~/Documents/notes", kSecret);
   write("~/dots/netrc", kSecret);
   link("~/.netrc", "dots/netrc");
-  flags = {"--watch", "known", "--hide", "~/Documents", "--hide", "~/Later"};
+  flags = {"--read", "~", "--hide", "~/Documents", "--hide", "~/Later"};
   begin();
   must(
       "cd; cp .docker/config.json new; mv new .docker/config.json; cp .netrc new; mv new .netrc\n"
