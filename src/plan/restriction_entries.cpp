@@ -192,7 +192,8 @@ class EntryResolver {
     for (const Pattern& pattern : expanded.patterns) {
       if (!pattern.tail.empty()) {
         add_wildcard(id, pattern);
-      } else if (!entry.optional || !is_kernel_path(pattern.base)) {
+      } else if ((!entry.optional && !entry.text.starts_with('~')) ||
+                 !is_kernel_path(pattern.base)) {
         const IfMissing if_missing = holds ? IfMissing::kHold : IfMissing::kIgnore;
         NamedPath& named = add_named(id, pattern.base, if_missing);
         named.names_folder = ends_as_folder(entry.text);
@@ -206,7 +207,7 @@ class EntryResolver {
     }
   }
 
-  /// A variable such as HISTFILE may be /dev/null, to say that there is no such file.
+  /// A variable such as HISTFILE or HOME may be /dev/null, to say that there is no such file.
   static bool is_kernel_path(const std::string& path) {
     return is_within(path, "/proc") || is_device_path(path);
   }

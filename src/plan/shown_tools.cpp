@@ -194,6 +194,12 @@ class ToolShower {
       const Resolved target = disk_.resolve(pattern.base);
       if (target.kind == FileKind::kMissing || !pattern.tail.empty() || is_shared(target.path))
         continue;
+      // With CARGO_HOME=~, its "git" is a folder of the user's, and not of cargo's.
+      const bool is_below_variable =
+          entry.text.starts_with('$') && only_variable_in(entry.text).empty();
+      if (is_below_variable &&
+          phase_.anchors.contains_home(disk_.resolve(parent_of(pattern.base)).path))
+        continue;
       if (!entry.if_contains.empty() &&
           !examine(join_path(target.path, entry.if_contains)).is_found())
         continue;

@@ -105,7 +105,7 @@ TEST_CASE_METHOD(LivedIn, "a folder on PATH that is a link in the sandbox's own 
 
 TEST_CASE_METHOD(LivedIn, "a folder on PATH opens no other project, and no shared folder",
                  "[portable]") {
-  const std::string where = GENERATE("~/other/bin", "~/other", "~/Downloads", "~/.local", "~/");
+  const std::string where = GENERATE("~/other/bin", "~/other", "~/Downloads", "~/.local", "~/.");
   CAPTURE(where);
   write("~/other/package.json", "{}");
   const std::string names =
@@ -315,5 +315,5 @@ TEST_CASE_METHOD(LivedIn, "a server that is started in / scans only what it is g
   cwd = "/";
   CHECK(shell("~/server").out == "note");
   CHECK_THAT(shell("strace -f -y -e getdents64 sbx check -p ~/server 2>&1").out,
-             has("/notes>") && !has("</var>"));
+             has("/notes>") && !has("</usr"));
 }

@@ -107,7 +107,7 @@ TEST_CASE_METHOD(World, "a cache that stays hidden is named, with the flag that 
 TEST_CASE_METHOD(World, "what a command writes into the project does not change the next mounts") {
   write("~/data/v3/files/a", "a");
   folder("~/.local/share/pnpm/store/v3/files");
-  const std::string mounts = "sbx run --dry-run -p node -p go -- true";
+  const std::string mounts = "sbx run --dry-run --read ~ -p node -p go -- true";
   CHECK(allows("true"));  // The first launch makes the store, which later ones mask.
   const std::string before = must(mounts);
   flags = {"-p", "node"};
@@ -119,7 +119,7 @@ TEST_CASE_METHOD(World, "what a command writes into the project does not change 
   write("env", "GOPATH=" + path("~/data").string() + "\n");
   CHECK_THAT(must("GOENV=$PWD/env " + mounts), !has(path("~/data")));
   SKIP_WITHOUT_OVERLAYS();
-  CHECK_THAT(must("mv env ~; GOENV=~/env " + mounts + " --read ~"), has(path("~/data")));
+  CHECK_THAT(must("mv env ~; GOENV=~/env " + mounts), has(path("~/data")));
 }
 
 TEST_CASE_METHOD(World, "explain names each key that a copy leaves out, and how to keep it") {

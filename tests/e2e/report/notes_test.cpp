@@ -29,7 +29,7 @@ TEST_CASE_METHOD(World, "check notes tracked files under scratch") {
 
 TEST_CASE_METHOD(World, "check tells one cause once") {
   policy("filesystem.deny = [" + repeated("'', ", 500) + "]");
-  const Result result = sbx({"check", flags[0], flags[1], flags[2], flags[3]});
+  const Result result = sbx({"check", flags[0], flags[1]});
   CHECK(result.status == 1);
   CHECK_THAT(result.out, has("500 errors"));
   CHECK(std::count(result.err.begin(), result.err.end(), '\n') < 100);
@@ -104,7 +104,7 @@ TEST_CASE_METHOD(World, "check for macOS gives the line that lets Go verify TLS,
   const Result result = sbx(check);
   CHECK(result.status == 0);
   CHECK_THAT(result.err, has("mach_services = [\"com.apple.trustd.agent\"]") && has("price"));
-  CHECK(sbx({"check", flags[0], flags[1]}).err.empty());
+  CHECK(sbx({"check", flags[0], flags[1], flags[2], flags[3]}).err.empty());
   policy(allowlist + "macos.mach_services = ['com.apple.trustd.agent']");
   CHECK_THAT(sbx(check).err, !has("note:"));
 }

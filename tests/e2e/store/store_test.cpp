@@ -11,6 +11,7 @@ const std::string kLogin = kStore + "/agents/a/login";
 TEST_CASE_METHOD(World, "the first launch makes the store, and nothing else") {
   CHECK(sbx({"explain"}).status == 0);
   CHECK(must("ls -A ~").empty());
+  flags = {"-p", "read-only"};
   CHECK(output(*this, "echo ran") == "ran\n");
   CHECK(must("cd; find . -mindepth 3; stat -c %a " + kStore) ==
         "./.local/state/sbx\n./.local/state/sbx/version\n700\n");
@@ -23,7 +24,7 @@ TEST_CASE_METHOD(World, "the store is private, and hidden but for a grant below 
   CHECK(read(kStore + "/version") == "1\n");
   write("~/.local/state/other", "public");
 
-  flags = GENERATE(Words{}, Words{"-p", "/dev/null"}, Words{"--write", "~"},
+  flags = GENERATE(Words{"--read", "~"}, Words{"-p", "/dev/null"}, Words{"--write", "~"},
                    Words{"--write", "~/.local/state/*"}, Words{"--read", "~/.local/state/*/*"},
                    Words{"--write", kStore});
   CAPTURE(flags);
@@ -43,6 +44,7 @@ TEST_CASE_METHOD(World, "the usual store stays hidden when a variable moves it")
   environment["XDG_STATE_HOME"] = path("~/elsewhere");
   write("~/elsewhere/sbx/file", kSecret);
   write("~/elsewhere/other", "public");
+  flags = {"--read", "~"};
   CHECK(allows("cat ~/elsewhere/other"));
   CHECK_FALSE(allows("cat ~/elsewhere/sbx/file"));
   CHECK_FALSE(allows("cat " + kLogin));
@@ -60,8 +62,9 @@ TEST_CASE_METHOD(World, "a command with a writable home cannot make the store or
 
 TEST_CASE_METHOD(World, "a store that is made during a run is hidden from that run") {
   write(".env", kSecret);
-  flags = GENERATE(Words{}, Words{"-p", "/dev/null"}, Words{"--write", "~"}, Words{"--nested"},
-                   Words{"--timeout", "100s", "--forward-signals"});
+  flags = GENERATE(Words{"--read", "~"}, Words{"-p", "/dev/null"}, Words{"--write", "~"},
+                   Words{"--read", "~", "--nested"},
+                   Words{"--read", "~", "--timeout", "100s", "--forward-signals"});
   CAPTURE(flags);
   Process live = start_inside(kPause + "cat ~/.local/state/other " + kLogin);
   live.await("ready");
@@ -82,12 +85,13 @@ TEST_CASE_METHOD(World, "a run that makes the store does not see it") {
 }
 
 TEST_CASE_METHOD(World, "the store is hidden from runs that began before anything was in it") {
+  flags = {"--read", "~"};
   Process plain = start_inside(kPause + "cat " + kLogin);
   plain.await("ready");
   flags = {"--write", "~"};
   Process holder = start_inside(kPause + "cat " + kLogin);
   holder.await("ready");
-  flags = {};
+  flags = {"--read", "~"};
   Process later = start_inside(kPause + "cat " + kLogin);
   later.await("ready");
   REQUIRE(make_store(*this).status == 0);
@@ -99,6 +103,7 @@ TEST_CASE_METHOD(World, "the store is hidden from runs that began before anythin
 
 TEST_CASE_METHOD(World,
                  "runs that start while the store is being made all start, and none sees it") {
+  flags = {"--read", "~"};
   std::vector<Process> runs;
   for (int i = 0; i < 6; ++i) runs.push_back(start_inside(kPause + "cat " + kLogin));
   REQUIRE(make_store(*this).status == 0);
