@@ -360,7 +360,8 @@ An entry may be a table, with *path* and any of these options. In a restriction,
 ## Overlays
 
 bubblewrap mounts overlays from version 0.11 on. With an older one, sbx mounts
-them itself, except on OLDER HOSTS (see *sbx-security*(7)).
+them itself. Before Linux 6.6 it always does, and a process named sbx-layers removes
+their writes from the store after the run. See HOSTS in *sbx*(1).
 
 An overlay becomes *read* where neither can mount it. That also happens if the
 folder is another user's, if there is a mount below it, or if bwrap is setuid.
@@ -414,7 +415,8 @@ The first of these that holds decides:
   the fallback.
 . A variable has moved it into a hidden folder: the fallback, with a warning.
   Where only home as a whole is hidden, a cache that has kept its name is shown,
-  as ~/.local/share/cargo is for ~/.cargo, unless it lies at home's top.
+  as ~/.local/share/cargo is for ~/.cargo, unless it lies at home's top. So is one
+  in ~/.cache.
 . No overlay can be mounted: the fallback, or without one a scratch folder.
 . Otherwise it is an overlay.
 
@@ -658,7 +660,8 @@ are skipped.
 	Where the work tree's _own cache_ stands in place of yours. It is writable, and
 	lasts in the store until *sbx clean*. A run that cannot write the whole project,
 	such as a draft, or that has no store, gets an empty one that is thrown away. On
-	macOS, XDG_CACHE_HOME names it.
+	macOS, XDG_CACHE_HOME names it. An entry may have *env*, as a grant does, and with
+	*if_program* that applies only if PATH has the program.
 
 *shared*
 	Folders that are never shown whole, nor is a folder that has one in it.
@@ -768,8 +771,8 @@ After 16,384 names, the address unused for longest is given out again.
   hides them still holds.
 
 This needs the kernel's nf_tables, nft_chain_nat and nft_redir modules. It is not
-available on OLDER HOSTS (see *sbx-security*(7)), or if port 53 is forwarded. The
-proxy variables still work there, and *explain* and *doctor* give the cause.
+available before Linux 5.12, or if port 53 is forwarded. The proxy variables still
+work there, and *explain* and *doctor* give the cause.
 
 macOS has only the proxy variables. Wherever that is so, sbx also sets Yarn's
 proxy variables, and adds proxy properties to JAVA_TOOL_OPTIONS. On macOS the
@@ -900,7 +903,13 @@ units, as in "1.5h" or "1m30s".
 	overlays. It needs bubblewrap 0.7.
 
 *processes*
-	Processes and threads in the whole sandbox. It cannot limit root.
+	Processes and threads in the whole sandbox. It cannot limit root, and takes
+	Linux 5.14.
+
+*total_memory*, *cores*
+	Memory, and CPU time in cores such as 2 or 0.5, for the whole sandbox. They need a
+	scope of systemd's, with cgroup v2. The process that the kernel kills for memory
+	dies alone. The guard stays outside the scope.
 
 # [run]
 
@@ -964,8 +973,12 @@ braces.
 	The bubblewrap to use.
 
 *require_landlock*
-	Refuse to run unless Landlock can give all of its isolation. See OLDER HOSTS in
-	*sbx-security*(7).
+	Refuse to run unless Landlock can give all of its isolation. See HOSTS in *sbx*(1).
+
+*shared_proc*
+	If true, use the host's /proc where a fresh one is refused, as in Podman. The
+	command can then list the host's processes and their arguments. The numbers in
+	/proc are not those of the sandbox, so ps and kill disagree.
 
 # [macos]
 

@@ -36,11 +36,11 @@ A run with an allowlist, a forwarded port or *trace* has one more process outsid
 the _proxy_. What sbx keeps between runs is in the _store_, $XDG_STATE_HOME/sbx.
 
 Where the guard may not mount, bwrap places the restrictions. That is the _reduced
-tier_: see OLDER HOSTS.
+tier_: see KNOWN LIMITS.
 
 # GUARANTEES
 
-These hold within the KNOWN LIMITS below. OLDER HOSTS and NESTING weaken some.
+These hold within the KNOWN LIMITS below. NESTING weakens some.
 
 *It fails closed.*
 	Each written restriction is in force when the command starts, or the command
@@ -272,15 +272,16 @@ These hold within the KNOWN LIMITS below. OLDER HOSTS and NESTING weaken some.
 	tmp.\* in your own temp folder, those of programs outside too. To prevent that,
 	hide /private/var/folders.
 
-# OLDER HOSTS
+## Where the host lacks a feature
 
-sbx needs Linux 5.3. *sbx explain* and *sbx doctor* say which of these apply.
+HOSTS in *sbx*(1) has a table of hosts. *sbx explain* and *sbx doctor* say which of these apply.
 *linux.require_landlock* refuses the first three.
 
 *Landlock before Linux 7.1*
-	The host's sockets are masked as /proc/net/unix lists them at launch. That misses
-	a socket that is bound later, by a relative name, or in another network
-	namespace. Such a one is reachable if its folder is readable.
+	The host's sockets are masked as /proc/net/unix lists them at launch. One that was
+	renamed is found in its folder, and one with a relative name in the work tree. That
+	misses a socket that is bound later, or in another network namespace. Such a one is
+	reachable if its folder is readable.
 
 *Landlock before Linux 6.12*
 	With mode "host", abstract sockets are reachable. On a terminal, kill 0 reaches
@@ -290,11 +291,6 @@ sbx needs Linux 5.3. *sbx explain* and *sbx doctor* say which of these apply.
 *No Landlock, or before Linux 5.19*
 	A readable host FIFO can be written, and so can a file given on stdin. Before
 	Linux 6.2 that file can still be truncated.
-
-*AppArmor's restriction (Ubuntu 24.04)*
-	It confines what bwrap starts, and the guard is not among that. But sbx makes a
-	namespace of its own for drafts and kept overlays, so those need sbx's profile: see
-	HOSTS in *sbx*(1). Without it, other overlays need bubblewrap 0.11.
 
 *The reduced tier*
 	The guard may not mount before Linux 5.12, with a setuid bwrap, or where a seccomp

@@ -130,8 +130,8 @@ observed.
 
 On Linux each observed call waits for sbx. A signal can interrupt that
 wait if its handler lacks SA_RESTART, as in dash with background jobs. A call
-such as stat then fails with EINTR, which it never does under *run*. On OLDER HOSTS
-(see *sbx-security*(7)), a refused user namespace may not be named.
+such as stat then fails with EINTR, which it never does under *run*. Without Landlock,
+a refused user namespace may not be named.
 
 On macOS the refusals come from *log*(1). It needs an administrator's account,
 and may drop messages under load. So sbx first causes a refusal of its own, and
@@ -187,7 +187,7 @@ the policy blocks no secret, or that a link leads out of a restricted folder.
 ## doctor
 
 Tests this machine with real launches: the backend, user namespaces, Landlock,
-overlays, the store, drafts and watching. Then it tries the policy's paths,
+overlays, the store, drafts, watching, nesting and the total limits. Then it tries the policy's paths,
 variables, limits and refused hosts from inside a sandbox. It prints what it
 expected beside what it saw.
 
@@ -424,6 +424,9 @@ a list may be repeated. *sbx-policy*(5) explains each key.
 *--no-project-policy*
 	Leave out the project's trusted sbx.toml, and its restrictions too.
 
+*--shared-proc*
+	Use the host's /proc where a fresh one is refused, as in Podman.
+
 *--nested*
 	Let the command make sandboxes of its own.
 
@@ -612,29 +615,87 @@ once, and the run goes on.
 
 # HOSTS
 
-On Linux, sbx needs bubblewrap 0.6 or later, and unprivileged user namespaces.
-*doctor* names each of the causes below. *run* does so where it can tell before the
-launch.
+On Linux, sbx needs kernel 5.3, bubblewrap 0.6, and unprivileged user namespaces.
+*doctor* tries each feature, and gives the fix for what is missing.
 
-*bubblewrap before 0.12*
-	It may have CVE-2026-87766. A link that is swapped in during a launch can make
-	it create a folder outside the sandbox. Install your system's update.
+[[ *Host*
+:[ *Run*
+:[ *Watch, direct connections*
+:[ *Drafts, overlays*
+:[ *Nested*
+:[ *Landlock keeps out*
+|  Linux 7.1 and later
+:  yes
+:  yes
+:  yes
+:  yes
+:  files, signals, sockets
+|  Debian 13 (6.12)
+:  yes
+:  yes
+:  yes
+:  yes
+:  files, signals
+|  The same, with bwrap-userns-restrict
+:  yes
+:  yes
+:  yes
+:  with the profile
+:  files, signals
+|  Debian 12 (6.1)
+:  yes
+:  yes
+:  yes
+:  yes
+:  files
+|  Debian 11 (5.10)
+:  yes
+:  no
+:  no
+:  yes
+:  nothing
+|  Ubuntu 25.04 and later
+:  no
+:  yes
+:  with the profile
+:  with the profile
+:  files, signals
+|  Ubuntu 24.04 (6.8), with the profile
+:  no
+:  yes
+:  yes
+:  yes
+:  files
+|  Ubuntu 22.04 (5.15)
+:  no
+:  yes
+:  yes
+:  yes
+:  nothing
+|  RHEL 9, WSL2
+:  no
+:  yes
+:  yes
+:  yes
+:  as *doctor* says
 
-*Ubuntu 24.04*
-	AppArmor refuses user namespaces to programs without a profile. The .deb
-	installs one. It lets /usr/bin/sbx, and what that starts, make them, and
-	confines nothing else. Or copy bwrap-userns-restrict from the
-	apparmor-profiles package to /etc/apparmor.d, and reload AppArmor. That one
-	is not enough for drafts and kept overlays.
+_Run_ says whether sbx's tests have run on that kernel. The other rows are inferred.
+KNOWN LIMITS in *sbx-security*(7) says what is weaker without a feature.
 
-*Docker*
-	Start the container with *--security-opt* set to each of seccomp=unconfined,
-	apparmor=unconfined and systempaths=unconfined. Drafts and kept overlays need
-	the store on a volume.
+*The profile*
+	On Ubuntu, AppArmor keeps user namespaces from programs that have no profile. The
+	.deb installs one, which confines nothing. For an sbx elsewhere, its error prints
+	the commands that load one. Whoever can replace that file gets user namespaces.
+
+*Containers*
+	Start Docker with *--security-opt* set to each of seccomp=unconfined,
+	apparmor=unconfined and systempaths=unconfined. Podman needs only *--shared-proc*
+	on sbx. Drafts and kept overlays need the store on a volume. Before Linux 6.6, so
+	does every overlay.
 
 *WSL*
-	WSL1 has no namespaces. Convert it with wsl --set-version. Keep projects on the
-	Linux side. Windows drives ignore case, which masks may not withstand.
+	WSL1 has no namespaces. Keep projects on the Linux side, since Windows drives ignore
+	case. *trace* does not work with mirrored networking.
 
 # EXIT STATUS
 
@@ -688,7 +749,8 @@ usage.
 	Named policies for every user.
 
 *$XDG_STATE_HOME/sbx* (~/.local/state/sbx)
-	The store, with mode 0700. It holds drafts/, overlays/, overwritten/ (the copies
+	The store, with mode 0700. It holds drafts/, caches/, overlays/, layers/ (an
+	overlay's writes during a run, before Linux 6.6), overwritten/ (the copies
 	that *draft apply --force* makes, which are yours to remove), agents/ (the state
 	of coding agents), runs/ (a socket for each live run with an allowlist) and a
 	version file. The first launch makes it.

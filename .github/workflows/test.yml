@@ -24,7 +24,11 @@ jobs:
 
   ubuntu:
     name: Every test, against the installed .deb, under AppArmor's restriction
-    runs-on: ubuntu-24.04
+    strategy:
+      fail-fast: false
+      matrix:
+        system: [ubuntu-24.04, ubuntu-26.04]
+    runs-on: ${{ matrix.system }}
     timeout-minutes: 60
     steps:
       - uses: actions/checkout@v4

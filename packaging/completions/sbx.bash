@@ -44,7 +44,7 @@ _sbx_flags() {
     --project)
   local policy=("${files[@]}" --keep-overlays --watch --net --allow-host --env --timeout --chdir
     --bwrap --connect --listen --socket --credential --nested --forward-signals
-    --no-project-policy)
+    --no-project-policy --shared-proc)
   case $1 in
     run) _sbx_words "${policy[@]}" -c --command --net-log --draft --dry-run --target ;;
     trace) _sbx_words "${policy[@]}" -c --command --net-log --draft --suggest ;;
@@ -91,7 +91,7 @@ _sbx() {
       *,[=:]) flag=${flag:-rest} ;;
       ?*,*) flag='' ;;
       ,--dry-run | ,--strict | ,--json | ,-h | ,--help | ,-[!-]?*) ;;
-      ,--keep-overlays | ,--nested | ,--forward-signals | ,--no-project-policy) ;;
+      ,--keep-overlays | ,--nested | ,--forward-signals | ,--no-project-policy | ,--shared-proc) ;;
       ,--revoke | ,--list | ,--all | ,--stat | ,--force | ,--skip-conflicts) ;;
       ,--) operand=${operand:-$((i + 1))} ;;
       ,-*) flag=${COMP_WORDS[i]} ;;

@@ -10,7 +10,7 @@ function __sbx_program_words
             case --
                 string join \n -- $words[2..]
                 return 0
-            case --dry-run --keep-overlays --nested --forward-signals --no-project-policy -h --help '--*=*'
+            case --dry-run --keep-overlays --nested --forward-signals --no-project-policy --shared-proc -h --help '--*=*'
                 set -e words[1]
             case '--*' -p -c
                 set -e words[1..2]
@@ -79,6 +79,7 @@ complete -c sbx -n $policy -l listen -x -d 'Publish a port on the loopback of th
 complete -c sbx -n $policy -l socket -rF -d 'Reach a Unix socket of the host'
 complete -c sbx -n $policy -l credential -xa '(set -xn)=' -d 'Keep a key outside, for some hosts'
 complete -c sbx -n $policy -l no-project-policy -d 'Leave out the trusted sbx.toml of the project'
+complete -c sbx -n $policy -l shared-proc -d 'Use the /proc of the host, where a fresh one is refused'
 complete -c sbx -n $policy -l nested -d 'Let the command make sandboxes of its own'
 complete -c sbx -n $policy -l forward-signals -d 'Pass signals on to the command'
 complete -c sbx -n $policy -l env -xa '(set -xn)' -d 'Keep a variable, or set it'

@@ -177,6 +177,9 @@ constexpr PolicyFlag kPolicyFlags[] = {
     {.flag = {.name = "bwrap", .value = "PATH", .help = "the bubblewrap to use"},
      .table = "linux",
      .key = "bwrap"},
+    {.flag = {.name = "shared-proc", .help = "use the host's /proc, where a fresh one is refused"},
+     .table = "linux",
+     .key = "shared_proc"},
 };
 
 }  // namespace

@@ -43,7 +43,9 @@ std::string named_project(const Arguments& arguments, const StoreRequest& stored
 /// `doctor` leaves nothing behind, and its command, sbx with one option, reads nothing in the
 /// store.
 bool is_doctors_launch(const PlanRequest& request) {
-  return request.words.size() == 2 && request.words[0] == own_executable();
+  const std::vector<std::string>& words = request.words;
+  return words.size() >= 2 && words[words.size() - 2] == own_executable() &&
+         words.back().starts_with("--");
 }
 
 /// Tries a few times if the tree changes meanwhile.

@@ -14,6 +14,8 @@
 #include "linux/guard/network.h"
 #include "linux/guard/placeholders.h"
 #include "linux/overlays.h"
+#include "linux/scope.h"
+#include "linux/temporary_layers.h"
 #include "plan/store.h"
 #include "policy/quantity.h"
 #include "run/host_files.h"
@@ -47,15 +49,18 @@ class LinuxBackend : public Translator {
 
   Capabilities capabilities(const BackendRequest& request) override {
     const BackendProgram program = find_program(request);
-    host_ = probe_host(program.path, request.purpose);
+    host_ = probe_host(program.path, request.policy.options, request.purpose);
     Capabilities can = Translator::capabilities(request);
     can.program = program;
     // To find that out may take a process, which a launch without overlays is spared.
     const bool wants_overlays =
         has_overlays(request.policy) || request.purpose == Purpose::kInspect;
-    can.no_overlay = wants_overlays ? why_no_overlay(host_) : "";
+    if (wants_overlays) host_.tmpfs_holds_layers = tmpfs_holds_layers();
+    can.no_overlay = wants_overlays ? why_no_overlay(host_, request.purpose,
+                                                     store_location(request.anchors.environment))
+                                    : "";
     if (!host_.landlock_sockets || is_on(request.policy.options.nested)) {
-      can.sockets_to_deny = host_sockets();
+      can.sockets_to_deny = host_sockets(request.anchors);
     }
     return can;
   }
@@ -103,13 +108,26 @@ class LinuxBackend : public Translator {
   }
 
   [[nodiscard]] std::vector<Finding> findings() const override {
-    if (host_.landlock != 0) {
-      return {{.name = "Landlock", .detail = "ABI " + std::to_string(host_.landlock)}};
+    std::vector<Finding> all{
+        {.name = "Landlock", .detail = "ABI " + std::to_string(host_.landlock)}};
+    if (host_.landlock == 0) {
+      all[0] = {.health = Finding::Health::kWeaker,
+                .name = "Landlock",
+                .detail = "not available",
+                .fix = "use Linux 5.19 or later, with landlock in its lsm= list"};
     }
-    return {{.health = Finding::Health::kWeaker,
-             .name = "Landlock",
-             .detail = "not available",
-             .fix = "use Linux 5.19 or later, with landlock in its lsm= list"}};
+    const bool lacks_profile =
+        kernel_setting("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") == "1" &&
+        !why_launcher_cannot_mount().empty();
+    if (lacks_profile || nesting_obstacle(host_)) {
+      all.push_back({.health = Finding::Health::kWeaker,
+                     .name = "AppArmor",
+                     .detail = lacks_profile
+                                   ? "sbx has no profile, so no drafts, kept overlays or nesting"
+                                   : "sbx has no profile, so no nesting",
+                     .fix = how_to_load_profile()});
+    }
+    return all;
   }
 
   [[nodiscard]] std::string describe(const Plan& plan) const override {
@@ -118,13 +136,17 @@ class LinuxBackend : public Translator {
 
   [[noreturn]] void start(const Plan& plan, const SidecarRequest& sidecar) override {
     if (std::optional<Error> problem = obstacle()) throw Error(std::move(*problem));
+    if (is_on(plan.options.nested)) {
+      if (std::optional<Error> problem = nesting_obstacle(host_)) throw Error(std::move(*problem));
+    }
     const Setup setup = set_up_here(plan, host_, sidecar.report ? Purpose::kTrace : Purpose::kRun);
     Launch launch{.kept_descriptors = select_descriptors(plan),
-                  .callers_signals = callers_signals_};
+                  .callers_signals = callers_signals_,
+                  .scope = scope_prefix(plan)};
     keep_granted_placeholders(plan);
     create_planned_paths(plan);
     replace_restricted_inputs(plan, launch.kept_descriptors);
-    std::ranges::move(mount_own_overlays(plan, setup), std::back_inserter(store_locks_));
+    std::ranges::move(mount_own_overlays(plan, host_, setup), std::back_inserter(store_locks_));
     GuardStart guard({.plan = plan,
                       .host = host_,
                       .setup = setup,
@@ -169,7 +191,7 @@ System native_system() { return System::kLinux; }
 std::unique_ptr<Backend> native_backend() { return std::make_unique<bwrap::LinuxBackend>(); }
 
 void enter_stage_if_asked(const std::vector<std::string>& words) {
-  if (words.size() < 3 || words[0] != "--stage") return;
+  if (words.size() < 2 || words[0] != "--stage") return;
   bwrap::run_stage(static_cast<int>(parse_count(words[1], 3, INT32_MAX)),
                    {words.begin() + 2, words.end()});
 }

@@ -130,6 +130,12 @@ Fd load_filter(Filter filter) {
   constexpr unsigned kWaitKillably = 1U << 5;
   long listener = load(SECCOMP_FILTER_FLAG_NEW_LISTENER | kWaitKillably);
   if (listener < 0 && errno == EINVAL) listener = load(SECCOMP_FILTER_FLAG_NEW_LISTENER);
+  if (listener < 0 && errno == EBUSY) {
+    throw Error(
+        "trace cannot watch system calls here: another program does so already, as under WSL2's "
+        "mirrored networking",
+        "use `sbx run` and `sbx explain`; or set networkingMode=nat in .wslconfig");
+  }
   return Fd(checked(listener, "load a seccomp filter"));
 }
 

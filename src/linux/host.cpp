@@ -3,10 +3,10 @@
 #include <linux/mount.h>
 #include <sched.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -15,58 +15,13 @@
 
 #include "base/files.h"
 #include "base/process.h"
-#include "base/subprocess.h"
 #include "base/text.h"
 #include "linux/landlock.h"
 #include "linux/mount_calls.h"
-#include "paths/resolver.h"
 #include "run/channel.h"
 
 namespace sbx::bwrap {
 namespace {
-
-std::string setting(const std::string& path) {
-  return std::string(trim(read_start(path, 4096).best_effort()));
-}
-
-/// The kernel refuses a fresh /proc unless some /proc here has nothing mounted over a part of it.
-bool proc_is_masked() {
-  struct statx status{};
-  if (statx(AT_FDCWD, "/proc/sys", 0, 0, &status) != 0 ||
-      (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) == 0) {
-    return false;
-  }
-  if (inside_sbx()) return true;
-  for (const std::string& line :
-       split(read_file("/proc/self/mountinfo", 64 << 20).best_effort(), "\n")) {
-    const std::vector<std::string> fields = split(line, " ");
-    if (line.find(" - proc ") != std::string::npos && fields[3] == "/" && fields[4] != "/proc") {
-      return false;
-    }
-  }
-  return true;
-}
-
-bool has_apparmor_profile() {
-  const std::string label = setting("/proc/self/attr/current");
-  if (!label.empty() && label != "unconfined") return true;
-  const std::vector<std::string> names = list_folder("/etc/apparmor.d").best_effort();
-  return std::any_of(names.begin(), names.end(), [](const std::string& name) {
-    return name.find("bwrap") != std::string::npos || name.find("bubblewrap") != std::string::npos;
-  });
-}
-
-/// Where AppArmor keeps user namespaces from programs that have no profile, and none is in sight.
-/// Only bwrap itself can tell, and to ask it on every launch would be slow.
-bool apparmor_stops_bwrap(const Host& host) {
-  if (host.root || setting("/proc/sys/kernel/apparmor_restrict_unprivileged_userns") != "1" ||
-      has_apparmor_profile()) {
-    return false;
-  }
-  return !run_program(
-              {host.bwrap, "--unshare-user", "--ro-bind", "/", "/", "--", host.bwrap, "--version"})
-              .succeeded;
-}
 
 /// Makes each call that the guard mounts with.
 void try_mount_calls() {
@@ -105,7 +60,7 @@ bool guard_can_join_and_mount() {
 
 /// Whether a seccomp filter or a security module may refuse what capabilities allow.
 bool is_confined() {
-  const std::string label = setting("/proc/self/attr/current");
+  const std::string label = kernel_setting("/proc/self/attr/current");
   return prctl(PR_GET_SECCOMP) != 0 ||
          (!label.empty() && label.find("unconfined") == std::string::npos);
 }
@@ -121,6 +76,24 @@ Tier choose_tier(const std::string& bwrap) {
   const bool has_calls = syscall(SYS_mount_setattr, -1, "", 0, nullptr, 0) != 0 && errno == EINVAL;
   if (root_makes_namespace || !has_calls) return Tier::kReduced;
   return !is_confined() || guard_can_join_and_mount() ? Tier::kFull : Tier::kReduced;
+}
+
+/// Before Linux 5.14 the limit counts all of the user's processes, the launcher among them.
+bool counts_processes_by_namespace() {
+  try {
+    run_in_child([] {
+      const rlimit two{.rlim_cur = 2, .rlim_max = 2};
+      // If this process may make no namespace, bwrap still may, on a kernel far newer than that.
+      if (unshare(CLONE_NEWUSER) != 0) return;
+      checked(setrlimit(RLIMIT_NPROC, &two), "set a limit");
+      const pid_t second = checked(fork(), "start a probe");
+      if (second == 0) _exit(0);
+      waitpid(second, nullptr, 0);
+    });
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 /// The name in the host's /dev of the terminal on stdout, or "".
@@ -150,15 +123,41 @@ std::string without_octal_escapes(std::string text) {
 
 }  // namespace
 
-Host probe_host(const std::string& bwrap, Purpose purpose) {
+std::string kernel_setting(const std::string& path) {
+  return std::string(trim(read_start(path, 4096).best_effort()));
+}
+
+bool proc_is_masked() {
+  struct statx status{};
+  if (statx(AT_FDCWD, "/proc/sys", 0, 0, &status) != 0 ||
+      (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) == 0) {
+    return false;
+  }
+  if (inside_sbx()) return true;
+  for (const std::string& line :
+       split(read_file("/proc/self/mountinfo", 64 << 20).best_effort(), "\n")) {
+    const std::vector<std::string> fields = split(line, " ");
+    if (line.find(" - proc ") != std::string::npos && fields[3] == "/" && fields[4] != "/proc") {
+      return false;
+    }
+  }
+  return true;
+}
+
+Host probe_host(const std::string& bwrap, const Options& options, Purpose purpose) {
   Host host{.bwrap = bwrap, .tier = choose_tier(bwrap)};
   probe_bwrap(host, purpose);
   host.landlock = landlock_abi();
   host.landlock_sockets = landlock_governs_sockets();
   host.root = getuid() == 0;
-  host.shared_proc = host.root && inside_sbx();
+  host.landlock_has_scopes = landlock_has_scopes();
+  host.has_message_queues = examine("/proc/sys/fs/mqueue").is_found();
+  host.shared_proc =
+      (host.root && inside_sbx()) || (is_on(options.shared_proc) && proc_is_masked());
+  if (options.limits.contains(Limit::kProcesses))
+    host.counts_own_processes = counts_processes_by_namespace();
   if (host.root) {
-    const std::vector<std::string> map = split(setting("/proc/self/uid_map"), " \n");
+    const std::vector<std::string> map = split(kernel_setting("/proc/self/uid_map"), " \n");
     host.exempt_from_process_limit = map.size() < 2 || map[1] == "0";
   }
   host.terminal = static_cast<bool>(Fd(open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC)));
@@ -177,8 +176,8 @@ std::string why_launcher_cannot_mount() {
     });
     return "";
   } catch (const Error& error) {
-    return "sbx cannot mount here, which takes Linux 5.12, and on Ubuntu the AppArmor profile of "
-           "sbx's package (" +
+    return "sbx cannot mount here, which takes Linux 5.12, and on Ubuntu an AppArmor profile, "
+           "which `sbx doctor` prints (" +
            error.message + ")";
   }
 }
@@ -190,60 +189,6 @@ std::vector<RealPath> mount_points_in(const std::string& mountinfo) {
     points.push_back(RealPath::vouched(without_octal_escapes(split(line, " ").at(kField))));
   }
   return points;
-}
-
-std::vector<RealPath> host_sockets() {
-  Resolver disk(Resolver::OnLockedFolder::kRecord);
-  PathSet paths;
-  for (const std::string& line : split(read_file("/proc/net/unix", 64 << 20).required(), "\n")) {
-    const size_t start = line.find(" /");
-    if (start == std::string::npos) continue;
-    const size_t locked_before = disk.locked_folders().size();
-    const Resolved socket = disk.resolve(line.substr(start + 1));
-    // The planner then meets that folder too, and closes it.
-    const bool is_locked_away = disk.locked_folders().size() > locked_before;
-    if (socket.kind == FileKind::kOther || is_locked_away) paths.insert(socket.path);
-  }
-  return {paths.begin(), paths.end()};
-}
-
-std::optional<Error> host_obstacle(const Host& host) {
-  if (!host.too_old_version.empty()) {
-    return Error(quote(host.bwrap) + " is " + host.too_old_version + ", which is too old",
-                 "install bubblewrap 0.6 or later, and name it with --bwrap");
-  }
-  utsname system{};
-  if (uname(&system) == 0 && std::string_view(system.release).ends_with("-Microsoft")) {
-    return Error("WSL1 has no namespaces", "convert to WSL2: `wsl --set-version DISTRO 2`");
-  }
-  // With a flag that does not exist, the kernel says EINVAL. Any other answer is a filter's.
-  if (unshare(CLONE_NEWUSER | 1) != 0 && errno != EINVAL) {
-    if (inside_sbx()) {
-      return Error("this is already an sbx sandbox, and it does not allow another inside",
-                   "set nested = true under [run] in the outer policy");
-    }
-    return Error("a seccomp filter forbids user namespaces here, as Docker's does by default",
-                 "start the container with `--security-opt seccomp=unconfined --security-opt "
-                 "apparmor=unconfined --security-opt systempaths=unconfined`");
-  }
-  if (setting("/proc/sys/user/max_user_namespaces") == "0") {
-    return Error("user namespaces are turned off", "sudo sysctl -w user.max_user_namespaces=15000");
-  }
-  if (getuid() != 0 && setting("/proc/sys/kernel/unprivileged_userns_clone") == "0") {
-    return Error("user namespaces are only for root here",
-                 "sudo sysctl -w kernel.unprivileged_userns_clone=1");
-  }
-  if (apparmor_stops_bwrap(host)) {
-    return Error("AppArmor refuses user namespaces to programs without a profile (Ubuntu 24.04)",
-                 "install sbx's .deb, which has one; or `sudo apt install apparmor-profiles`, copy "
-                 "/usr/share/apparmor/extra-profiles/bwrap-userns-restrict to /etc/apparmor.d, and "
-                 "`sudo systemctl reload apparmor`");
-  }
-  if (proc_is_masked() && !(getuid() == 0 && inside_sbx())) {
-    return Error("parts of /proc are masked, as in Docker, so no fresh one can be mounted",
-                 "start the container with `--security-opt systempaths=unconfined`");
-  }
-  return std::nullopt;
 }
 
 }  // namespace sbx::bwrap

@@ -57,6 +57,13 @@ void allow_path(const Fd& ruleset, const std::string& path, std::uint64_t rights
 /// Whether errno says that the kernel, or a container's filter, has no Landlock to offer.
 bool lacks_landlock() { return errno == ENOSYS || errno == EOPNOTSUPP || errno == EPERM; }
 
+bool is_known(const RulesetAttributes& feature) {
+  const Fd ruleset = make_ruleset(feature);
+  if (!ruleset && (errno == EINVAL || errno == E2BIG || lacks_landlock())) return false;
+  checked(ruleset.get(), "ask the kernel about Landlock");
+  return true;
+}
+
 }  // namespace
 
 int landlock_abi() {
@@ -65,12 +72,9 @@ int landlock_abi() {
   return checked(version, "ask the kernel about Landlock");
 }
 
-bool landlock_governs_sockets() {
-  const Fd ruleset = make_ruleset({.files = kResolveUnix});
-  if (!ruleset && (errno == EINVAL || errno == E2BIG || lacks_landlock())) return false;
-  checked(ruleset.get(), "ask the kernel about Landlock");
-  return true;
-}
+bool landlock_governs_sockets() { return is_known({.files = kResolveUnix}); }
+
+bool landlock_has_scopes() { return is_known({.scopes = kAbstractSockets | kSignals}); }
 
 void apply_landlock(const LandlockRules& rules, const std::vector<int>& streams) {
   if (!rules.files && !rules.abstract_sockets && !rules.signals) return;

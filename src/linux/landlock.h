@@ -9,6 +9,9 @@ namespace sbx::bwrap {
 int landlock_abi();
 bool landlock_governs_sockets();
 
+/// Whether it can keep signals and abstract sockets in. Some kernels report the ABI and lack that.
+bool landlock_has_scopes();
+
 /// A second wall behind the mounts, for what a read-only mount lets through: FIFOs, Unix sockets,
 /// and files reopened through /proc/self/fd.
 struct LandlockRules {

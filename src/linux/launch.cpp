@@ -10,9 +10,11 @@
 
 #include "base/files.h"
 #include "base/process.h"
+#include "base/subprocess.h"
 #include "base/text.h"
 #include "linux/bwrap/arguments.h"
 #include "linux/filters.h"
+#include "linux/scope.h"
 
 namespace sbx::bwrap {
 namespace {
@@ -58,6 +60,28 @@ std::vector<Mount> copies_of_ssh_settings(const Plan& plan) {
   return mounts;
 }
 
+/// A service that knows the user, such as SSSD, is out of the sandbox's reach. So `file` gets a
+/// line for `id` if it has none.
+void add_missing_account(const Plan& plan, const std::string& database, unsigned id,
+                         std::vector<Mount>& mounts) {
+  const std::string file = "/etc/" + database;
+  const std::string text = read_file(file).best_effort();
+  const auto has_id = [&](std::string_view line) {
+    const size_t third = line.find(':', line.find(':') + 1);
+    return third != std::string_view::npos &&
+           line.substr(third).starts_with(":" + std::to_string(id) + ":");
+  };
+  if (text.empty() || std::ranges::any_of(split_in_place(text, '\n'), has_id)) return;
+  const RealPath path = Resolver().resolve(file).path;
+  const Verdict verdict = plan.access.verdict(path);
+  if (!verdict.reads_host() || verdict.write()) return;
+  const Outcome found = run_program({"/usr/bin/getent", database, std::to_string(id)});
+  if (!found.succeeded) return;
+  mounts.push_back({.kind = Mount::Kind::kFileOver,
+                    .path = path,
+                    .source = text + (text.ends_with('\n') ? "" : "\n") + found.out});
+}
+
 LandlockRules landlock_rules(const Plan& plan, const Setup& setup) {
   LandlockRules rules{.files = setup.landlock_files,
                       .abstract_sockets = setup.landlock_scopes,
@@ -67,6 +91,7 @@ LandlockRules landlock_rules(const Plan& plan, const Setup& setup) {
         mount.kind == Mount::Kind::kBind || mount.kind == Mount::Kind::kOverlay ||
         mount.kind == Mount::Kind::kOwnOverlay || mount.kind == Mount::Kind::kTmpfs;
     if (may_write && plan.access.verdict(mount.path).write()) rules.writable.push_back(mount.path);
+    if (mount.kind == Mount::Kind::kMessageQueues) rules.writable.push_back(mount.path);
   }
   for (const auto& [path, rule] : plan.sockets) {
     if (plan.access.verdict(path).reads_host()) rules.sockets.push_back(path);
@@ -200,8 +225,10 @@ std::vector<ResourceLimit> limits_inside(const Plan& plan, const Setup& setup) {
 
 Setup set_up_here(const Plan& plan, const Host& host, Purpose purpose) {
   refuse_second_spellings(plan);
-  return set_up(plan, host, purpose,
-                host.root ? proc_protections(plan, host) : copies_of_ssh_settings(plan));
+  std::vector<Mount> own = host.root ? proc_protections(plan, host) : copies_of_ssh_settings(plan);
+  add_missing_account(plan, "passwd", getuid(), own);
+  add_missing_account(plan, "group", getgid(), own);
+  return set_up(plan, host, purpose, std::move(own));
 }
 
 void exec_bwrap(const Plan& plan, const Host& host, const Setup& setup, const Launch& launch) {
@@ -213,7 +240,8 @@ void exec_bwrap(const Plan& plan, const Host& host, const Setup& setup, const La
       .for_path = [&](const std::string& path) { return passed.add(open_as_checked(path)); },
       .for_text = [&](const std::string& text) { return passed.add(memory_file(text)); },
       .for_filter = [&] { return passed.add(memory_file(filter_bytes(setup.filter))); }};
-  std::vector<std::string> arguments{host.bwrap};
+  std::vector<std::string> arguments = launch.scope;
+  arguments.push_back(host.bwrap);
   for (Option& option : options_for(plan, host, setup, descriptors)) {
     std::move(option.begin(), option.end(), std::back_inserter(arguments));
   }
@@ -227,8 +255,9 @@ void exec_bwrap(const Plan& plan, const Host& host, const Setup& setup, const La
                     std::to_string(guard.status), "--block-fd", std::to_string(guard.mounted)});
 
   const std::vector<std::string>& words = plan.command.arguments;
-  const auto rest =
-      words.begin() + static_cast<long>(std::min(words.size(), kMostCommandArguments));
+  // systemd would expand a $ in the command's words.
+  const size_t most_words = launch.scope.empty() ? kMostCommandArguments : 0;
+  const auto rest = words.begin() + static_cast<long>(std::min(words.size(), most_words));
   spec.more_arguments.assign(rest, words.end());
   const int stage = passed.add(Fd(checked(open("/proc/self/exe", O_PATH), "open sbx itself")));
   const int spec_file = passed.add(memory_file(encode(std::move(spec))));
@@ -240,10 +269,12 @@ void exec_bwrap(const Plan& plan, const Host& host, const Setup& setup, const La
   prepare_monitor_signals(host);
   const std::vector<char*> argument_list = c_strings(arguments);
   // bwrap gets no environment: neither secrets, nor an LD_PRELOAD that is meant for the command.
-  const std::vector<char*> no_environment = c_strings({});
+  const std::vector<std::string> variables =
+      launch.scope.empty() ? std::vector<std::string>() : scope_variables(plan);
+  const std::vector<char*> environment = c_strings(variables);
   launch.start_guard();
-  execve(host.bwrap.c_str(), argument_list.data(), no_environment.data());
-  throw system_error("start " + quote(host.bwrap));
+  execve(argument_list[0], argument_list.data(), environment.data());
+  throw system_error("start " + quote(arguments[0]));
 }
 
 }  // namespace sbx::bwrap

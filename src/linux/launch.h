@@ -36,6 +36,7 @@ struct GuardLink {
 struct Launch {
   std::vector<int> kept_descriptors;  ///< Those that the command inherits.
   SignalState callers_signals;
+  std::vector<std::string> scope;  ///< From scope_prefix.
   GuardLink guard;
   std::function<void()> start_guard;  ///< The last step before the exec.
 };

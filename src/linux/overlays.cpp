@@ -16,9 +16,13 @@
 #include "base/disk.h"
 #include "base/files.h"
 #include "base/process.h"
+#include "base/subprocess.h"
 #include "base/text.h"
 #include "linux/kept_overlay.h"
 #include "linux/mount_calls.h"
+#include "linux/temporary_layers.h"
+#include "paths/resolver.h"
+#include "plan/store.h"
 
 namespace sbx::bwrap {
 namespace {
@@ -89,13 +93,43 @@ void mount_overlay(const OverlayLayers& layers) {
   }
 }
 
-/// Gives `layers` an upper and a work folder in memory, which end with the run.
-void add_temporary_layers(OverlayLayers& layers) {
-  // The overlay will cover this.
-  mount_on(layers.path, "tmpfs", 0, "");
-  for (const char* name : {"/upper", "/work"}) make_folders(layers.path + name, 0700);
-  layers.upper = open_layer(layers.path + "/upper");
-  layers.work = open_layer(layers.path + "/work");
+/// Gives `layers` an upper and a work folder that end with the run: in `folder`, or else in memory.
+void add_temporary_layers(OverlayLayers& layers, std::string folder) {
+  if (folder.empty()) {
+    // The overlay will cover this.
+    folder = layers.path;
+    mount_on(folder, "tmpfs", 0, "");
+  }
+  for (const char* name : {"/upper", "/work"}) make_folders(folder + name, 0700);
+  layers.upper = open_layer(folder + "/upper");
+  layers.work = open_layer(folder + "/work");
+}
+
+/// A kernel may lack overlays, or keep them from user namespaces, whichever program asks.
+std::string why_kernel_refuses_overlays(const Host& host, Purpose purpose) {
+  try {
+    run_in_child([&] {
+      try {
+        enter_user_namespace(CLONE_NEWNS);
+        mount_new("tmpfs", "/tmp", 0, "");
+      } catch (const Error&) {
+        // Only bwrap can mount here. To look at a policy must not run a program that it names.
+        if (purpose == Purpose::kInspect) return;
+        const Outcome outcome =
+            run_program({host.bwrap, "--unshare-user", "--ro-bind", "/", "/", "--overlay-src",
+                         "/sys/kernel", "--tmp-overlay", "/tmp", "--", host.bwrap, "--version"});
+        if (!outcome.succeeded && outcome.err.find("overlay") != std::string::npos)
+          throw Error(std::string(trim(outcome.err)));
+        return;
+      }
+      for (const char* name : {"/tmp/lower", "/tmp/upper", "/tmp/work"}) make_folders(name, 0700);
+      mount_new("overlay", "/tmp/lower", 0,
+                "userxattr,lowerdir=/tmp/lower,upperdir=/tmp/upper,workdir=/tmp/work");
+    });
+    return "";
+  } catch (const Error& error) {
+    return "the kernel gives a sandbox no overlay (" + error.message + ")";
+  }
 }
 
 /// Where the launcher has an overlay to mount, for bwrap only to bind.
@@ -138,13 +172,13 @@ PreparedMount prepare_overlay(const RealPath& path, PathMap<KeptOverlay>& claims
   return prepared;
 }
 
-void make_mount(PreparedMount& mount) {
+void make_mount(PreparedMount& mount, const std::string& temporary_folder) {
   if (mount.copy) {
     if (!attach(mount.copy, require_point(mount.path), mount.path))
       throw mount_failure(mount.path, ENOENT);
     return;
   }
-  if (!mount.layers.upper) add_temporary_layers(mount.layers);
+  if (!mount.layers.upper) add_temporary_layers(mount.layers, temporary_folder);
   mount_overlay(mount.layers);
 }
 
@@ -227,9 +261,11 @@ OverlayClaims claim_kept_overlays(const Plan& plan, const Setup& setup) {
 
 }  // namespace
 
-std::vector<Fd> mount_own_overlays(const Plan& plan, const Setup& setup) {
+std::vector<Fd> mount_own_overlays(const Plan& plan, const Host& host, const Setup& setup) {
   const std::vector<RealPath> overlays = own_overlay_paths(setup);
   if (overlays.empty()) return {};
+  const std::string temporary =
+      host.tmpfs_holds_layers ? "" : make_temporary_layers(plan.anchors.environment);
   OverlayClaims claims = claim_kept_overlays(plan, setup);
   enter_user_namespace(CLONE_NEWNS);
 
@@ -245,7 +281,7 @@ std::vector<Fd> mount_own_overlays(const Plan& plan, const Setup& setup) {
   }
   std::vector<Fd> locks;
   for (PreparedMount& mount : mounts) {
-    make_mount(mount);
+    make_mount(mount, temporary.empty() ? "" : join_path(temporary, stored_name(mount.path)));
     const auto claim = claims.kept.find(mount.path);
     if (claim == claims.kept.end()) continue;
     if (claim->second.state() != KeptOverlay::State::kBusy)
@@ -272,9 +308,23 @@ void mount_draft(const DraftLayers& draft) {
   }
 }
 
-std::string why_no_overlay(const Host& host) {
-  if (host.overlay || why_launcher_cannot_mount().empty()) return why_not_through(host.bwrap);
-  return "an overlay needs bubblewrap 0.11 or later, since sbx cannot mount here";
+std::string why_no_overlay(const Host& host, Purpose purpose, const std::string& store) {
+  std::string cause = why_not_through(host.bwrap);
+  if (!cause.empty()) return cause;
+  if (!host.overlay && !why_launcher_cannot_mount().empty()) {
+    return "an overlay needs bubblewrap 0.11 or later, since sbx cannot mount here";
+  }
+  if (!host.tmpfs_holds_layers) {
+    Resolver disk(Resolver::OnLockedFolder::kRecord);
+    const bool has_store =
+        !store.empty() &&
+        access(disk.nearest_existing(disk.resolve(store).path).c_str(), W_OK) == 0;
+    cause = has_store ? why_no_layers_in(store) : "there is no store";
+    if (cause.empty()) cause = why_launcher_cannot_mount();
+    if (!cause.empty())
+      return "before Linux 6.6 an overlay's writes must go to the store, and " + cause;
+  }
+  return why_kernel_refuses_overlays(host, purpose);
 }
 
 OverlaySupport probe_overlays(const Host& host, const std::string& store) {

@@ -13,14 +13,14 @@
 namespace sbx::bwrap {
 
 /// Why neither the launcher nor bwrap can mount an overlay, or "".
-std::string why_no_overlay(const Host& host);
+std::string why_no_overlay(const Host& host, Purpose purpose, const std::string& store);
 
 /// `store` is where lasting writes would go, and need not exist yet. It is "" if there are none.
 OverlaySupport probe_overlays(const Host& host, const std::string& store);
 
 /// Moves the launcher into new namespaces if there is one to mount. Returns locks to keep while the
 /// sandbox lives.
-std::vector<Fd> mount_own_overlays(const Plan& plan, const Setup& setup);
+std::vector<Fd> mount_own_overlays(const Plan& plan, const Host& host, const Setup& setup);
 
 /// Moves the launcher into new namespaces.
 void mount_draft(const DraftLayers& draft);

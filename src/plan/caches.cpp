@@ -55,15 +55,17 @@ std::string name_without_dot(const RealPath& path) {
 }
 
 /// Whether the cache at `path` may be shown although `hiding` hides it. Its usual folder may, since
-/// the policy names that. Where home is hidden as a whole, so may a folder further down that has
-/// the usual name, as ~/.local/share/cargo has for ~/.cargo. GOPATH=~/work may not.
+/// the policy names that, and so may one in ~/.cache. Where home is hidden as a whole, so may a
+/// folder further down that has the usual name, as ~/.local/share/cargo has for ~/.cargo.
+/// GOPATH=~/work may not.
 bool is_known_as_cache(const GrantPhase& phase, const PathEntry& entry, const RealPath& path,
                        const Grant& hiding) {
   const Anchors& anchors = phase.anchors;
   const std::optional<Resolved> usual =
       cache_under(phase, entry, {{"HOME", value_of(anchors.environment, "HOME")}});
   if (!usual || is_shared_folder(phase, usual->path)) return false;
-  if (is_within(path, usual->path)) return true;
+  if (is_within(path, usual->path) || (hiding.is_home && is_within_any(path, phase.own_caches)))
+    return true;
   return (hiding.is_home || anchors.contains_home(hiding.path)) &&
          !anchors.contains_home(path.parent()) &&
          name_without_dot(path) == name_without_dot(usual->path);

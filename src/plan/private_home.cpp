@@ -68,6 +68,35 @@ bool is_hidden_cache(const GrantPhase& phase, const std::string& path, const Res
          phase.access.verdict(phase.disk.locate(path).path).is_hidden_home();
 }
 
+void put_cache_at(GrantPhase& phase, const Resolved& folder, const Rule& rule) {
+  if (phase.own_caches.empty() && may_keep_cache(phase)) {
+    phase.store.cache =
+        RealPath::vouched(own_cache_folder(find_stores(phase).front().path, phase.anchors.repo()))
+            .child("files");
+  }
+  phase.own_caches.insert(folder.path);
+  if (phase.capabilities.no_scratch.empty()) {
+    mount_cache(phase, folder, rule);
+  } else {
+    name_cache(phase, rule);
+  }
+}
+
+/// For a tool that would write to home, and has a variable to send it elsewhere.
+void lead_tool_to_cache(GrantPhase& phase, const PathEntry& entry, const RealPath& folder) {
+  const auto has_program = [&](const std::string& on_path) {
+    return examine(join_path(on_path, entry.if_program)).is_found();
+  };
+  if (entry.env.empty() || !phase.own_caches.contains(folder) ||
+      std::ranges::none_of(search_path(phase.anchors.environment, phase.working_folder),
+                           has_program))
+    return;
+  const auto named = phase.variables.find("XDG_CACHE_HOME");
+  phase.named_paths.push_back(
+      {.variables = &entry.env,
+       .path = named == phase.variables.end() ? folder : RealPath::vouched(named->second)});
+}
+
 }  // namespace
 
 void hide_homes(GrantPhase& phase) {
@@ -96,18 +125,8 @@ void add_own_cache(GrantPhase& phase) {
     phase.diagnostics.attempt(entry.rule.position, [&] {
       for (const Pattern& path : phase.expand(entry, Effect::kGives).patterns) {
         const Resolved folder = phase.disk.resolve(path.base);
-        if (!is_hidden_cache(phase, path.base, folder)) continue;
-        if (phase.own_caches.empty() && may_keep_cache(phase)) {
-          phase.store.cache = RealPath::vouched(own_cache_folder(find_stores(phase).front().path,
-                                                                 phase.anchors.repo()))
-                                  .child("files");
-        }
-        phase.own_caches.insert(folder.path);
-        if (phase.capabilities.no_scratch.empty()) {
-          mount_cache(phase, folder, entry.rule);
-        } else {
-          name_cache(phase, entry.rule);
-        }
+        if (is_hidden_cache(phase, path.base, folder)) put_cache_at(phase, folder, entry.rule);
+        lead_tool_to_cache(phase, entry, folder.path);
       }
     });
   }

@@ -136,6 +136,10 @@ void protect_own_files(GrantPhase& phase) {
   protect_programs(phase);
   protect_outputs(phase);
   deny_host_sockets(phase);
+  if (phase.options.limits.contains(Limit::kTotalMemory) ||
+      phase.options.limits.contains(Limit::kCores)) {
+    phase.protections.push_back({.path = "/sys/fs/cgroup", .reason = Reason::kLimit});
+  }
 }
 
 void protect_settings(GrantPhase& phase) {

@@ -59,6 +59,22 @@ class ToolShower {
     }
   }
 
+  /// A tool that makes its own folder in ~/.config then fails there, where `trace` can name it.
+  void leave_dot_folders_empty() {
+    for (const RealPath& folder : shared_) {
+      const Verdict verdict = phase_.access.verdict(folder);
+      const bool is_dotted =
+          folder.str().find("/.", verdict.grant->path.str().size()) != std::string::npos;
+      if (!verdict.is_hidden_home() || !is_dotted || disk_.status(folder).kind != FileKind::kFolder)
+        continue;
+      phase_.access.grant({.path = folder,
+                           .access = Access::kHidden,
+                           .rule = verdict.grant->rule,
+                           .is_home = true});
+      phase_.paths.mount_points[folder] = {.kind = FileKind::kFolder};
+    }
+  }
+
   void show_path_folders() {
     for (const std::string& name : folders_) {
       if (examine(name).is_unknown()) continue;
@@ -367,6 +383,7 @@ void show_tools(GrantPhase& phase) {
         {}, [&] { shower.show_command(expanded_command(phase.policy, phase.anchors)[0]); });
   }
   shower.show_git_settings();
+  if (!phase.capabilities.rules_follow_names) shower.leave_dot_folders_empty();
 }
 
 }  // namespace sbx

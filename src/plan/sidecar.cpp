@@ -71,8 +71,7 @@ void decide_watch(ProcessPhase& phase) {
   if (!written || phase.capabilities.no_watch.empty()) return;
   phase.diagnostics.errors.emplace_back(
       "filesystem.watch cannot be had: " + phase.capabilities.no_watch,
-      "see OLDER HOSTS in sbx-security(7); to run without it, add --watch none",
-      written->rule.position);
+      "see HOSTS in sbx(1); to run without it, add --watch none", written->rule.position);
 }
 
 }  // namespace

@@ -88,6 +88,7 @@ void read_option(const Field& option, PathEntry& entry) {
         [&](const Field& item) { entry.read_only.push_back(checked_subpath(item.string())); });
   }
   if (name == "downloads") entry.downloads = option.name_patterns();
+  if (name == "if_program") entry.if_program = checked_subpath(option.string());
   if (name == "if_secret") entry.if_secret = option.boolean();
   if (name == "if_denied") entry.if_denied = option.boolean();
   if (name == "keep_keys") entry.keep_keys = option.name_patterns();

@@ -67,7 +67,7 @@ void merge_home(HomePolicy& home, HomePolicy& layer) {
 }
 
 void merge_options(Options& options, Options& layer) {
-  auto& [limits, keep_fds, nested, forward_signals, die_with_parent, require_landlock,
+  auto& [limits, keep_fds, nested, forward_signals, die_with_parent, require_landlock, shared_proc,
          mach_services, extra_rules, profile, watch, keep_overlays, unset_secrets, when_sandboxed] =
       layer;
   for (auto& [limit, setting] : limits) options.limits[limit] = std::move(setting);
@@ -76,6 +76,7 @@ void merge_options(Options& options, Options& layer) {
   replace(options.forward_signals, forward_signals);
   replace(options.die_with_parent, die_with_parent);
   replace(options.require_landlock, require_landlock);
+  replace(options.shared_proc, shared_proc);
   append(options.mach_services, mach_services);
   append(options.extra_rules, extra_rules);
   replace(options.profile, profile);

@@ -20,8 +20,18 @@ enum class NetworkMode { kNone, kAllowlist, kHost };
 enum class WatchMode { kNone, kKnown, kAll };
 enum class WhenSandboxed { kRefuse, kInherit };
 
-/// Sizes are in bytes, and times in milliseconds.
-enum class Limit { kTimeout, kCpu, kMemory, kFileSize, kTmpSize, kOpenFiles, kProcesses };
+/// Sizes are in bytes, times in milliseconds, and cores in hundredths.
+enum class Limit {
+  kTimeout,
+  kCpu,
+  kMemory,
+  kFileSize,
+  kTmpSize,
+  kOpenFiles,
+  kProcesses,
+  kTotalMemory,
+  kCores
+};
 
 /// macOS cannot enforce the others: it ignores them, lacks them, or counts all of the user's
 /// processes.
@@ -72,6 +82,7 @@ struct PathEntry {
   bool not_home = false;
   std::vector<PathVariable> env;
   std::vector<PathVariable> fallback_env;  ///< Of an overlay, or of a denied file with a format.
+  std::string if_program;                  ///< Of the own cache's `env`.
 
   // Of an overlay.
   bool cache = false;
@@ -160,6 +171,7 @@ struct Options {
   Maybe<bool> forward_signals;
   Maybe<bool> die_with_parent;
   Maybe<bool> require_landlock;
+  Maybe<bool> shared_proc;
   List<std::string> mach_services;
   List<std::string> extra_rules;
   Maybe<std::string> profile;

@@ -53,6 +53,7 @@ template <std::vector<PathEntry> HomePolicy::* kList>
 void read_home_paths(const Field& field, Policy& layer) {
   std::vector<std::string> options;
   if (kList == &HomePolicy::show) options = {"if_contains", "keep_keys", "format"};
+  if (kList == &HomePolicy::cache) options = {"env", "if_program"};
   field.each([&](const Field& item) {
     PathEntry entry = item.path(options);
     if (entry.text.find_first_of("*?[") != std::string::npos) {
@@ -309,6 +310,8 @@ const std::vector<Key>& policy_keys() {
       {"limits", "tmp_size", read_limit<Limit::kTmpSize, parse_size>},
       {"limits", "open_files", read_limit<Limit::kOpenFiles, parse_positive>},
       {"limits", "processes", read_limit<Limit::kProcesses, parse_positive>},
+      {"limits", "total_memory", read_limit<Limit::kTotalMemory, parse_size>},
+      {"limits", "cores", read_limit<Limit::kCores, parse_cores>},
       {"run", "command", read_command},
       {"run", "chdir", read_one_path<&Policy::chdir>},
       {"run", "keep_fds", read_keep_fds},
@@ -319,6 +322,7 @@ const std::vector<Key>& policy_keys() {
       {"linux", "devices", read_paths<&Policy::devices>},
       {"linux", "bwrap", read_one_path<&Policy::bwrap>},
       {"linux", "require_landlock", read_switch<&Options::require_landlock>},
+      {"linux", "shared_proc", read_switch<&Options::shared_proc>},
       {"macos", "mach_services", read_strings<&Options::mach_services>},
       {"macos", "extra_rules", read_strings<&Options::extra_rules>},
       {"macos", "profile", read_profile},

@@ -71,6 +71,19 @@ std::uint64_t parse_duration(std::string_view text) {
                      R"(write seconds, or a time such as "10m" or "1.5h")");
 }
 
+std::uint64_t parse_cores(std::string_view text) {
+  constexpr double kMostCores = 100'000;
+  const std::string digits(text);
+  char* end = nullptr;
+  const double cores = std::strtod(digits.c_str(), &end);
+  if (digits.empty() || *end != '\0' ||
+      digits.find_first_not_of("0123456789.") != std::string::npos || cores < 0.01 ||
+      cores > kMostCores) {
+    throw Error(quote(text) + " is not a number of cores", "write a number such as 2 or 0.5");
+  }
+  return static_cast<std::uint64_t>(std::llround(cores * 100));
+}
+
 std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint64_t most) {
   std::uint64_t value = 0;
   const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), value);

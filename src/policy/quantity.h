@@ -12,6 +12,9 @@ std::uint64_t parse_size(std::string_view text);
 /// Milliseconds, from "30" (seconds), "500ms", "1.5h" or "1h30m".
 std::uint64_t parse_duration(std::string_view text);
 
+/// Hundredths of a core, from "2" or "0.5".
+std::uint64_t parse_cores(std::string_view text);
+
 /// A whole number from `least` to `most`.
 std::uint64_t parse_count(std::string_view text, std::uint64_t least, std::uint64_t most);
 

@@ -27,6 +27,7 @@ struct Rule {
     kCredential,
     kProject,
     kProgram,
+    kLimit,
   };
 
   Position position;

@@ -15,6 +15,7 @@
 #include "paths/resolver.h"
 #include "plan/store.h"
 #include "run/backend.h"
+#include "store/files.h"
 #include "store/store.h"
 
 namespace sbx {
@@ -30,14 +31,17 @@ std::string first_error(const Outcome& outcome) {
   return "it failed without a message";
 }
 
-/// Launches sbx's own `--version` under the policy `text`.
-Outcome try_launch(const Plan& plan, const std::string& text) {
+/// Launches sbx's own `--version` under the policy `text`, after the shell command `work`.
+Outcome try_launch(const Plan& plan, const std::string& text, const std::string& work = "") {
   std::vector<std::string> words{plan.sbx,  "run", "-p",     "/dev/stdin",
                                  "--chdir", "/",   "--read", escape_pattern(plan.sbx)};
   if (plan.capabilities.system == System::kLinux) {
     words.insert(words.end(), {"--bwrap", plan.capabilities.program.path});
   }
-  words.insert(words.end(), {"--", plan.sbx, "--version"});
+  if (is_on(plan.options.shared_proc)) words.emplace_back("--shared-proc");
+  words.emplace_back("--");
+  if (!work.empty()) words.insert(words.end(), {"/bin/sh", "-c", work + R"( && "$0" "$1")"});
+  words.insert(words.end(), {plan.sbx, "--version"});
   Outcome outcome = run_program(words, text);
   outcome.succeeded = outcome.succeeded && outcome.out.starts_with("sbx ");
   return outcome;
@@ -107,26 +111,30 @@ Finding feature_finding(const std::string& name, const std::string& problem,
 }
 
 /// Why a launch under the policy `text` fails, or "".
-std::string problem_with(const Plan& plan, const std::string& text) {
-  const Outcome outcome = try_launch(plan, text);
+std::string problem_with(const Plan& plan, const std::string& text, const std::string& work = "") {
+  const Outcome outcome = try_launch(plan, text, work);
   return outcome.succeeded ? "" : first_error(outcome);
 }
 
-/// An overlay works only on a folder of the user's own.
+/// An overlay works only on a folder of the user's own. One that mounts may still fail to replace a
+/// folder, as a package manager does with its cache.
 std::string problem_with_overlay(const Plan& plan) {
   if (!plan.capabilities.no_overlay.empty()) return plan.capabilities.no_overlay;
   std::string folder = "/tmp/sbx-doctor-XXXXXX";
   if (mkdtemp(folder.data()) == nullptr) return system_error("make a folder to try it on").message;
-  std::string problem = problem_with(plan, "filesystem.overlay = " + string_literal(folder));
-  rmdir(folder.c_str());
+  make_folders(folder + "/old/deeper", 0700);
+  std::string problem = problem_with(
+      plan, "filesystem.overlay = " + string_literal(folder),
+      "cd " + folder + " && rm -r old && mkdir old && echo a > old/a && test ! -e old/deeper");
+  remove_tree(folder);
   return problem;
 }
 
 void examine_linux_features(const Plan& plan, const Backend& backend,
                             std::vector<Finding>& findings) {
-  const std::string older_hosts = "see OLDER HOSTS in sbx-security(7)";
+  const std::string see_hosts = "see HOSTS in sbx(1)";
   findings.push_back(feature_finding("overlay", problem_with_overlay(plan),
-                                     "overlays need Linux 5.11; " + older_hosts));
+                                     "overlays need Linux 5.11; " + see_hosts));
   const std::string store = store_location(plan.anchors.environment);
   if (!store.empty()) {
     const OverlaySupport support = backend.overlay_support(store);
@@ -135,7 +143,15 @@ void examine_linux_features(const Plan& plan, const Backend& backend,
   }
   std::string no_watch = plan.capabilities.no_watch;
   if (no_watch.empty()) no_watch = problem_with(plan, "filesystem.watch = 'known'");
-  findings.push_back(feature_finding("watch", no_watch, older_hosts));
+  findings.push_back(feature_finding("watch", no_watch, see_hosts));
+  const std::string inner = shell_word(plan.sbx) + " run -p /dev/null --bwrap " +
+                            shell_word(plan.capabilities.program.path) + " " +
+                            shell_word(plan.sbx) + " --version > /dev/null";
+  findings.push_back(
+      feature_finding("nested", problem_with(plan, "run.nested = true", inner), see_hosts));
+  findings.push_back(feature_finding(
+      "total limits", problem_with(plan, "limits = { total_memory = '1GiB', cores = 1 }"),
+      see_hosts));
 }
 
 Finding examine_store(const Environment& environment) {
@@ -161,7 +177,7 @@ std::vector<Finding> examine_host(const Plan& plan, const Backend& backend) {
     findings.push_back({.health = Health::kWeaker,
                         .name = "isolation",
                         .detail = weakness,
-                        .fix = "see OLDER HOSTS and NESTING in sbx-security(7)"});
+                        .fix = "see HOSTS in sbx(1), and NESTING in sbx-security(7)"});
   }
   return findings;
 }
@@ -252,6 +268,7 @@ std::string results_text(const std::vector<ProbeResult>& results, const Style& s
 }  // namespace
 
 void DoctorReport::test_host(const Plan& plan, const Backend& backend) {
+  const Leftovers leftovers(plan);
   std::ranges::move(examine_host(plan, backend), std::back_inserter(findings));
 }
 

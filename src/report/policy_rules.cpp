@@ -24,6 +24,7 @@ void list_entry(ListedRules& rules, const PathEntry& entry) {
   add_switch("if_secret", entry.if_secret);
   add_switch("if_denied", entry.if_denied);
   add_value("downloads", join(entry.downloads, " "));
+  add_value("if_program", entry.if_program);
   add_value("if_contains", entry.if_contains);
   for (const PathVariable& variable : entry.env) add_value("env", variable.name);
   for (const PathVariable& variable : entry.fallback_env) add_value("fallback_env", variable.name);
@@ -117,6 +118,7 @@ ListedRules other_rules(const Policy& policy) {
   list_setting(rules, options.when_sandboxed);
   list_settings(rules, options.keep_fds);
   list_setting(rules, options.require_landlock);
+  list_setting(rules, options.shared_proc);
   for (const PathEntry& entry : policy.devices) list_entry(rules, entry);
   if (policy.bwrap) list_entry(rules, *policy.bwrap);
   list_settings(rules, options.mach_services);

@@ -51,8 +51,11 @@ std::vector<std::string> fixes_to_lift(const Plan& plan, const Restriction& rest
   if (restriction.rule.is_own()) return {kAlwaysProtected};
   const RealPath excepted = path_to_except(plan, path);
   const std::string flag = restriction.kind == Restriction::Kind::kDeny ? "--deny" : "--deny-write";
+  const std::string to_show = plan.access.verdict(excepted).is_hidden_home()
+                                  ? " --read " + shell_word(flag_path(plan, excepted))
+                                  : "";
   std::vector<std::string> fixes{flag + " " + shell_word("!" + flag_path(plan, excepted)) +
-                                 "; or " + line_to_lift(plan, restriction, excepted)};
+                                 to_show + "; or " + line_to_lift(plan, restriction, excepted)};
   const bool may_be_fixture = restriction.rule.kind == Rule::Kind::kBuiltin &&
                               restriction.kind == Restriction::Kind::kDeny &&
                               !plan.anchors.work_trees.empty() &&
@@ -95,8 +98,7 @@ Reason reason_for_file(const Plan& plan, const Refusal& refusal) {
   if (verdict.rule() != nullptr && verdict.rule()->kind == Rule::Kind::kStore) {
     reason.fixes = {kAlwaysProtected};
   } else if (verdict.is_hidden_home() && refusal.reads()) {
-    reason.fixes = {"--read " +
-                    shell_word(escape_pattern(path_to_grant(plan, refusal).value_or(path)))};
+    if (!is_too_wide(plan, path)) reason.fixes = {"--read " + shell_word(escape_pattern(path))};
   } else if (fails_outside_too(refusal)) {
     reason.fixes = {"point the tool elsewhere: you may not write to " + quote(path) +
                     " outside either"};

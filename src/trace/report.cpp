@@ -94,7 +94,8 @@ std::string TraceReport::refusals_text(const std::vector<Refusal>& refusals,
     size_t left = 0;
     for (const Refusal& refusal : group.refusals) {
       const std::string add_on = add_on_for(add_ons_, plan_, refusal);
-      if (add_on.empty()) ++left;
+      // A copy of a file of the project's may not serve, so the other choices stay.
+      if (add_on.empty() || is_within(refusal.target, plan_.anchors.project)) ++left;
       if (!add_on.empty()) add_ons.insert(add_on);
     }
     for (const std::string& add_on : add_ons) text += "    choice: -p " + add_on + "\n";

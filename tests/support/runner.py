@@ -100,6 +100,7 @@ def parse_arguments() -> argparse.Namespace:
                         help="fail a skip unless 'PASS: REASON' matches a line of this file")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="cases to run at once")
     parser.add_argument("--build", type=Path, default=SOURCE / "build", help="the build folder")
+    parser.add_argument("--built", action="store_true", help="take that folder as it is")
     options = parser.parse_args()
 
     options.passes = options.passes or (["plain", "user"] if IS_ROOT and IS_LINUX else ["plain"])
@@ -233,7 +234,7 @@ def main() -> int:
     runs = [(name, suite) for name in options.passes for suite in PASSES[name].suites
             if suite in options.suites]
     targets = {"sbx", *(program(*run) for run in runs), *(binary(*run) for run in runs)}
-    if subprocess.call(["ninja", "-C", options.build, *sorted(targets)]) != 0:
+    if not options.built and subprocess.call(["ninja", "-C", options.build, *sorted(targets)]) != 0:
         return 1
 
     with tempfile.TemporaryDirectory(prefix="sbx-tests.", dir="/var/tmp") as folder:

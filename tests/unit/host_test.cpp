@@ -26,6 +26,7 @@ TEST_CASE_METHOD(Launch, "the guard places the masks, with or without Landlock, 
   // Only bwrap's arguments go on to another line.
   const std::string by_bwrap = path("a/.env").string() + " \\\n";
   host.landlock = GENERATE(0, 4, 9);
+  host.landlock_has_scopes = host.landlock >= 6;
   const std::string more = GENERATE("", "run.nested = true");
   CHECK_THAT(command_line(more), has("#   mask " + path("a/.env").string()) && !has(by_bwrap));
   host.tier = bwrap::Tier::kReduced;
@@ -46,7 +47,8 @@ TEST_CASE_METHOD(Launch, "bubblewrap 0.6 is given no option that it lacks") {
 TEST_CASE_METHOD(Launch, "without scopes, a command with no terminal gets its own session") {
   host.terminal = false;
   CHECK_THAT(command_line(), !has("--new-session"));
-  host.landlock = 5;
+  host.landlock = GENERATE(5, 6);  // Some kernels report 6, and lack its scopes.
+  host.landlock_has_scopes = false;
   CHECK_THAT(command_line(), has("--new-session"));
   host.terminal = true;
   CHECK_THAT(command_line(), !has("--new-session"));

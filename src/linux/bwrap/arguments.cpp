@@ -43,6 +43,8 @@ Option option_for(const Mount& mount, const Plan& plan, const Host& host, const 
       return {"--tmpfs", path};
     case Kind::kProc:
       return host.shared_proc ? Option{"--bind", path, path} : Option{"--proc", path};
+    case Kind::kMessageQueues:
+      return {"--mqueue", path};
     case Kind::kMaskFile:
     case Kind::kMaskName:
       // Nothing can be mounted on a file that bwrap makes, as an inner sbx would.

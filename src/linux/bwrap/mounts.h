@@ -25,6 +25,7 @@ struct Mount {
     kDev,
     kEmptyDev,  ///< For the guard to fill.
     kProc,
+    kMessageQueues,
     kMaskFile,    ///< Opening it fails.
     kMaskFolder,  ///< Entering it fails.
     kMaskName,    ///< Over a placeholder. The name looks missing.

@@ -24,8 +24,8 @@ std::vector<std::string> landlock_gaps(const Plan& plan, const Host& host) {
   std::vector<std::string> gaps;
   if (nested || !host.landlock_sockets) {
     gaps.emplace_back(
-        "a host socket is reachable if it is bound after the launch, by a relative "
-        "name, or in another network namespace");
+        "a host socket is reachable if it is bound after the launch, or in another network "
+        "namespace");
   }
   if (nested || !host.landlock_files()) {
     gaps.emplace_back("a readable host FIFO can be written, and so can a file given on stdin");
@@ -47,6 +47,10 @@ void refuse_what_cannot_bind(const Plan& plan, const Host& host) {
     throw Error("limits.processes does not bind root", "run as an ordinary user, or remove it",
                 processes->rule.position);
   }
+  if (processes != nullptr && !host.counts_own_processes) {
+    throw Error("before Linux 5.14, limits.processes would count all of your processes",
+                "use a newer kernel, or remove it", processes->rule.position);
+  }
   const auto* tmp_size = plan.limit(Limit::kTmpSize);
   if (tmp_size != nullptr && !host.tmpfs_size) {
     throw Error("limits.tmp_size needs bubblewrap 0.7 or later", "upgrade it, or remove the limit",
@@ -67,7 +71,8 @@ void refuse_what_cannot_bind(const Plan& plan, const Host& host) {
 /// What a policy puts in /dev may have the name of a usual device, and only bwrap orders those.
 bool has_devices_of_policy(const std::vector<Mount>& mounts) {
   return std::ranges::any_of(mounts, [](const Mount& mount) {
-    return is_device_path(mount.path) && mount.path != "/dev" && !is_within(mount.path, kOwnFolder);
+    return is_device_path(mount.path) && mount.path != "/dev" &&
+           mount.kind != Mount::Kind::kMessageQueues && !is_within(mount.path, kOwnFolder);
   });
 }
 
@@ -83,7 +88,7 @@ void leave_devices_to_guard(std::vector<Mount>& mounts) {
 /// bwrap cannot share an overlay between runs, and before 0.11 it has none.
 bool launcher_mounts(const Plan& plan, const Host& host, const Mount& mount) {
   if (mount.kind != Mount::Kind::kOverlay) return false;
-  return !host.overlay || plan.store.kept_overlays.contains(mount.path);
+  return !host.overlay || !host.tmpfs_holds_layers || plan.store.kept_overlays.contains(mount.path);
 }
 
 Filter filter_for(const Plan& plan, const Host& host, Purpose purpose) {
@@ -120,6 +125,10 @@ Setup set_up(const Plan& plan, const Host& host, Purpose purpose, std::vector<Mo
 
   own.push_back(
       {.kind = Mount::Kind::kFolder, .path = RealPath::vouched(kWorkFolder), .mode = 0755});
+  // Landlock's file rules govern message queues too, and a rule needs a folder to lie on.
+  if (setup.landlock_files && host.has_message_queues) {
+    own.push_back({.kind = Mount::Kind::kMessageQueues, .path = RealPath::vouched("/dev/mqueue")});
+  }
   std::vector<Mount> mounts = mounts_for(plan, own);
   setup.guard_adds_devices = host.guard_mounts() && !has_devices_of_policy(mounts);
   if (setup.guard_adds_devices) leave_devices_to_guard(mounts);
@@ -139,6 +148,8 @@ std::vector<std::string> weaknesses(const Plan& plan, const Host& host) {
         "from a namespace of its own, a command can move or delete a restricted path "
         "in a writable folder, and so expose it to the next run");
   }
+  if (host.shared_proc)
+    all.emplace_back("the command can list the host's processes, with their arguments");
   if (!host.guard_mounts()) {
     all.emplace_back("a link that leads to a restricted path can be replaced; the target is safe");
   }

@@ -109,7 +109,7 @@ class Guard {
       checked(fchdir(request_.host_root.get()), "enter the host's root");
       shut_out_host_mounts(plan_, inherited_.host_mounts);
       Parcel sockets;
-      netfilter_ = set_up_network(plan_, network, sockets);
+      netfilter_ = set_up_network(plan_, network, sockets, hints_if_failed_);
       if (proxy_) proxy_->hand_over(sockets);
       found = place_restrictions(plan_, request_.host, request_.setup, masks_);
     }
@@ -227,7 +227,7 @@ class Guard {
     remove_placeholders();
     attempt([&] {
       for (const Error& notice : notices) warnings_->print(notice);
-      for (const Error& hint : plan_.hints_if_failed) {
+      for (const Error& hint : hints_if_failed_) {
         if (status.value_or(0) != 0) warnings_->print(hint, "note");
       }
       if (!failure_) return;
@@ -300,6 +300,7 @@ class Guard {
   std::optional<Masks> masks_;
   std::optional<Watcher> watcher_;
   std::optional<Error> failure_;
+  std::vector<Error> hints_if_failed_ = plan_.hints_if_failed;
   Fd signals_;
   Fd command_;
   Fd netfilter_;  ///< To close it takes milliseconds, for which nobody should wait.

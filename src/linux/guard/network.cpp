@@ -252,7 +252,8 @@ bool bring_up_loopback() {
 
 }  // namespace
 
-Fd set_up_network(const Plan& plan, const Fd& network_namespace, Parcel& for_proxy) {
+Fd set_up_network(const Plan& plan, const Fd& network_namespace, Parcel& for_proxy,
+                  std::vector<Error>& hints_if_failed) {
   const ListenerPorts ports = listener_ports(plan);
   if (ports.empty()) return {};
   checked(setns(network_namespace.get(), CLONE_NEWNET), "join the sandbox's network");
@@ -264,8 +265,11 @@ Fd set_up_network(const Plan& plan, const Fd& network_namespace, Parcel& for_pro
   Fd netfilter;
   try {
     netfilter = redirect_connections_to(ports.proxy);
-  } catch (const Error&) {
-    return {};  // The run is as it is without this feature. `explain` and `doctor` give the cause.
+  } catch (const Error& error) {
+    hints_if_failed.emplace_back(
+        "programs that ignore the proxy variables could not connect: " + error.message,
+        "sudo modprobe -a nf_tables nft_chain_nat nft_redir");
+    return {};
   }
   add_dns_sockets(for_proxy);
   for (const ResolverFile& file : plan.network_plan.resolver_files) mount_resolver_file(file);

@@ -10,7 +10,8 @@ namespace sbx::bwrap {
 /// Joins the sandbox's network, and adds the sockets that the proxy is to serve to `for_proxy`. If
 /// the kernel cannot redirect connections, the proxy variables are the only way out. Returns a
 /// socket that is slow to close, or none.
-Fd set_up_network(const Plan& plan, const Fd& network_namespace, Parcel& for_proxy);
+Fd set_up_network(const Plan& plan, const Fd& network_namespace, Parcel& for_proxy,
+                  std::vector<Error>& hints_if_failed);
 
 /// Why, under an allowlist, programs that ignore the proxy variables cannot connect on this host,
 /// or "". It tries the set-up in a child, so it is for `explain` and `doctor`.

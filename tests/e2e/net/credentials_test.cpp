@@ -144,7 +144,7 @@ TEST_CASE_METHOD(Keyed, "a key goes over plain HTTP to loopback") {
   if (guard_can_mount()) CHECK(prints(unproxied(kCurl + "http://local.test/")) == "key");
 }
 
-TEST_CASE_METHOD(Keyed, "a key goes to a forwarded port that it lists") {
+TEST_CASE_METHOD(Keyed, "a key goes to a forwarded port that it lists", "[guest]") {
   use("hosts = ['localhost:8080']");
   write("../p.toml", "network.connect = [8080]\n" + read("../p.toml"));
   CHECK(prints(kCurl + "http://localhost:8080/ http://127.0.0.1:8080/") == "keykey");

@@ -109,7 +109,8 @@ TEST_CASE_METHOD(Direct, "no query leaves the sandbox, until a connection is mad
   CHECK(log("dns") == "a.wild.test\na.wild.test\n");
 }
 
-TEST_CASE_METHOD(Direct, "a direct connection is checked and logged as a proxied one is") {
+TEST_CASE_METHOD(Direct, "a direct connection is checked and logged as a proxied one is",
+                 "[guest]") {
   SKIP_UNLESS_DIRECT();
   allow("'api.test', 'local.test', '*.wild.test'", "deny = ['no.wild.test']");
   flags.insert(flags.end(), {"--net-log", "../net.log"});

@@ -28,7 +28,7 @@ print([it[key] for key in ("copies", "environment", "sidecar", "watch")])'
       sbx show $name > ../copy.toml
       sandbox $name > ../built-in && sandbox ../copy.toml > ../copied || echo "$name fails"
       diff ../built-in ../copied || echo "$name differs"
-    done 2>/dev/null)sh") == "");
+    done 2>/dev/null; echo compared)sh") == "compared\n");
 
   must("sbx show node > n.toml");
   flags = {"-p", "n.toml"};
@@ -59,11 +59,11 @@ TEST_CASE_METHOD(World, "no variable of a toolchain reveals a hidden folder") {
   for (const std::string name : {"", "work/", "uv/", "store/", "private/go/"})
     write("~/" + name + "notes", kSecret);
   write("twin", "open");
-  const auto read_with = [&, &add_on = add_on, &variables = variables](const std::string& hiding,
-                                                                       const std::string& target) {
+  const auto read_with = [&, &policy_name = add_on, &names = variables](const std::string& hiding,
+                                                                        const std::string& target) {
     return must(
-        "for name in " + variables + "; do export $name=\"$HOME/" + target + "\"; done; sbx run " +
-        hiding + " -p " + add_on +
+        "for name in " + names + "; do export $name=\"$HOME/" + target + "\"; done; sbx run " +
+        hiding + " -p " + policy_name +
         " -c 'cat twin ~/notes ~/work/notes ~/uv/notes ~/store/notes ~/private/go/notes; true'");
   };
   CHECK(read_with("-p strict", "") == "open");

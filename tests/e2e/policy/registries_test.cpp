@@ -163,7 +163,7 @@ TEST_CASE_METHOD(Registry, "go builds offline from what it fetched in an earlier
   if (GENERATE(true, false)) folder("~/go");
   write("~/.config/go/env", "GOPROXY=http://registry.test/go\nGOSUMDB=off\n");
   const std::string moved = GENERATE("", "GOPATH", "GOMODCACHE");
-  if (!moved.empty()) outside("go env -w " + moved + "=$HOME/moved");
+  if (!moved.empty()) outside("go env -w " + moved + "=$HOME/.cache/moved");
   write("go.mod", "module app\ngo 1.18\n");
   write("main.go", "package main\nimport \"dep.test/dep\"\nfunc main() { println(dep.Says) }\n");
   const std::string before = home_contents();

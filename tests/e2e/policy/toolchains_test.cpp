@@ -114,8 +114,8 @@ TEST_CASE_METHOD(Build, "cargo install and go install fail, and name the folder"
   write("src/main.rs", "fn main() {}");
   write("go.mod", "module app\ngo 1.18\n");
   write("main.go", "package main\nfunc main() {}\n");
-  const auto check_fails = [&, &script = script](const std::string& where) {
-    const Result result = inside(script);
+  const auto check_fails = [&, &install = script](const std::string& where) {
+    const Result result = inside(install);
     CHECK(result.status != 0);
     CHECK_THAT(result.err, has(where));
   };

@@ -104,7 +104,7 @@ TEST_CASE_METHOD(World, "check for macOS gives the line that lets Go verify TLS,
   const Result result = sbx(check);
   CHECK(result.status == 0);
   CHECK_THAT(result.err, has("mach_services = [\"com.apple.trustd.agent\"]") && has("price"));
-  CHECK(sbx({"check", flags[0], flags[1], flags[2], flags[3]}).err.empty());
+  CHECK(sbx({"check", flags[0], flags[1]}).err.empty());
   policy(allowlist + "macos.mach_services = ['com.apple.trustd.agent']");
   CHECK_THAT(sbx(check).err, !has("note:"));
 }
@@ -117,7 +117,7 @@ TEST_CASE_METHOD(World, "check notes a link that leads out of a restricted folde
   CHECK_THAT(result.err, has("note: the link") && has(".ssh/id_rsa"));
   flags = {"--deny", "~/.ssh/id_rsa", "--read", "~"};
   CHECK_FALSE(allows("cat ~/dots/id"));
-  CHECK(sbx({"check", flags[0], flags[1]}).err.empty());
+  CHECK(sbx({"check", flags[0], flags[1], flags[2], flags[3]}).err.empty());
 }
 
 TEST_CASE_METHOD(World, "a variable that is left in a flag gets a warning") {

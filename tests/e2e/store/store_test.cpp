@@ -25,8 +25,9 @@ TEST_CASE_METHOD(World, "the store is private, and hidden but for a grant below 
   write("~/.local/state/other", "public");
 
   flags = GENERATE(Words{"--read", "~"}, Words{"-p", "/dev/null"}, Words{"--write", "~"},
-                   Words{"--write", "~/.local/state/*"}, Words{"--read", "~/.local/state/*/*"},
-                   Words{"--write", kStore});
+                   Words{"--write", "~/.local/state/*"},
+                   Words{"--read", "~", "--read", "~/.local/state/*/*"},
+                   Words{"--read", "~", "--write", kStore});
   CAPTURE(flags);
   CHECK(allows("cat ~/.local/state/other"));
   for (const std::string& action :

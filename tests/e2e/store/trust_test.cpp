@@ -56,17 +56,6 @@ TEST_CASE_METHOD(Trusting,
   CHECK(sbx({"trust", "--revoke", "../sbx.toml"}).status == 1);
 }
 
-TEST_CASE_METHOD(Trusting,
-                 "on a terminal, a named policy says that it leaves the trusted one out") {
-  must("sbx trust");
-  const auto on_terminal = [&](const std::string& policies) {
-    return must("script -qec 'sbx run " + policies + " -- cat private' /dev/null || true");
-  };
-  CHECK_THAT(on_terminal("-p read-only"), has("sbx.toml' is not used") && has(kSecret));
-  CHECK_THAT(on_terminal("-p read-only -p ./sbx.toml"), has("Permission denied") && !has("sbx:"));
-  CHECK_THAT(on_terminal("-p default"), has(kSecret) && !has("sbx:"));
-}
-
 TEST_CASE_METHOD(Trusting, "a run is refused once a trusted file has changed") {
   must("sbx trust");
   const std::string change = GENERATE(

@@ -105,6 +105,12 @@ TEST_CASE_METHOD(Advised,
   CHECK_THAT(read("../more.toml"), !has("deny") && !has(".key"));
 }
 
+TEST_CASE_METHOD(Advised,
+                 "trace gives all that it takes to read a denied file in the private home") {
+  write("~/.aws/config", kSecret);
+  CHECK_THAT(follow_advice("cat ~/.aws/config > /dev/null"), has("--read"));
+}
+
 TEST_CASE_METHOD(Advised, "trace gives one exception for a virtualenv named .env") {
   policy("extends = ['default']\nfilesystem.deny = ['.env']");  // `default` alone spares it.
   write(".env/pyvenv.cfg", "");
@@ -125,6 +131,7 @@ TEST_CASE_METHOD(Advised, "trace names the add-on for a cache, and grants nothin
   }));
   SKIP_UNLESS(installed(tool), tool + " is not installed");
   if (GENERATE(false, true)) folder("~/.cache");
+  flags = {"--read", "~"};  // In a private home, ~/.cache is writable as it is.
   write("main.c", "int answer;");
   write("app/go.mod", "module app\ngo 1.18\n");
   write("app/main.go", "package main\n");
@@ -134,7 +141,7 @@ TEST_CASE_METHOD(Advised, "trace names the add-on for a cache, and grants nothin
   if (tool == "go") cwd = path("app");
   CHECK_THAT(follow_advice(script), has("run it with -p " + add_on + "\n") && !has("write = "));
   CHECK_THAT(read("../more.toml"), has("extends = [\"default\", \"" + add_on + "\"]"));
-  CHECK(must("find ~ -type f ! -path ~/.local/state/sbx/version").empty());
+  CHECK(must("find ~ -path ~/.local/state/sbx -prune -o -type f -print").empty());
 }
 
 TEST_CASE_METHOD(Advised, "trace names the add-on for a registry") {
@@ -259,7 +266,7 @@ TEST_CASE_METHOD(Advised, "no advice opens much more than was needed") {
   for (const char* name : {"a", "b", "c", "d"}) write(std::string("~/docs/") + name, "");
   folder("~/.config");
   CHECK_THAT(traced("echo > ~/.config/x.json"), has("too wide") && !has("write = "));
-  CHECK_THAT(must("sbx explain ~/.bashrc"), has("write = [\"~/.bashrc\"]"));
+  CHECK_THAT(must("sbx explain --read ~ ~/.bashrc"), has("write = [\"~/.bashrc\"]"));
   CHECK_THAT(must("sbx explain -p protect-settings .mcp.json"), has("[\"!./.mcp.json\"]"));
   flags = {"--hide", "~/docs"};
   CHECK_THAT(traced("cat ~/docs/a ~/docs/b ~/docs/c ~/docs/d"), has("\"~/docs/d\""));

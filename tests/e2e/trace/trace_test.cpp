@@ -4,21 +4,21 @@ TEST_CASE_METHOD(World, "one trace gives a policy under which a failing build pa
   write("main.c", "int main(void) { return 0; }");
   write("Makefile", R"(all:
 	-cat .env
-	mkdir -p $(HOME)/.cache/tool/objects
-	cc -c main.c -o $(HOME)/.cache/tool/objects/main.o
-	cc $(HOME)/.cache/tool/objects/main.o
+	mkdir -p $(HOME)/.local/share/tool/objects
+	cc -c main.c -o $(HOME)/.local/share/tool/objects/main.o
+	cc $(HOME)/.local/share/tool/objects/main.o
 )");
   write(".env", kSecret);
-  folder(GENERATE("~/.cache", "~/.cache/tool/objects"));
+  folder(GENERATE("~/.local/share", "~/.local/share/tool/objects"));
   const Result traced = sbx({"trace", "--suggest", "more.toml", "--", "make"});
   CHECK(traced.status == 2);
-  CHECK_THAT(traced.err,
-             has("filesystem.deny \".env\" (builtin:block-secrets:") && has(path("~/.cache/tool")));
-  CHECK_THAT(read("more.toml"), has("~/.cache/tool\"") && !has(".env"));
+  CHECK_THAT(traced.err, has("filesystem.deny \".env\" (builtin:block-secrets:") &&
+                             has(path("~/.local/share/tool")));
+  CHECK_THAT(read("more.toml"), has("~/.local/share/tool\"") && !has(".env"));
   flags = {"-p", "default", "-p", "more.toml"};
   CHECK(allows("make"));
   CHECK_FALSE(allows("cat .env"));
-  CHECK_FALSE(allows("touch ~/.cache/other"));
+  CHECK_FALSE(allows("touch ~/.local/share/other"));
 }
 
 TEST_CASE_METHOD(World, "trace counts refusals of children and static programs, and no probes") {

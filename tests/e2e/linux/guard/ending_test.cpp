@@ -32,7 +32,7 @@ std::string with_or_without_ptrace() {
 
 }  // namespace
 
-TEST_CASE_METHOD(Terminal, "after Ctrl-C, the command's child finishes cleaning up") {
+TEST_CASE_METHOD(Terminal, "after Ctrl-C, the command's child finishes cleaning up", "[guest]") {
   write("main.py", script_that_cleans_up_in("0.5"));
   type(with_or_without_ptrace() + "sbx run python3 main.py\n");
   expect("READY");
@@ -90,7 +90,7 @@ TEST_CASE_METHOD(World, "a built-in's forward_signals yields where ptrace cannot
   CHECK_THAT(written.err, has("ptrace"));
 }
 
-TEST_CASE_METHOD(World, "if the guard is killed, the run ends") {
+TEST_CASE_METHOD(World, "if the guard is killed, the run ends", "[guest]") {
   policy(GENERATE("", "run.die_with_parent = false", "network.allow = ['a.test']"));
   Process run = start_inside("setsid sh -c 'echo up; sleep 1000; : " + root.string() + "' & wait");
   run.await("up");
