@@ -460,15 +460,16 @@ class Loader {
 void merge_layer(Policy& policy, Policy layer, LayerRank rank, Diagnostics& diagnostics) {
   mark_paths(layer, rank);
   // The first three belong to the whole policy, and the loader fills them in.
-  auto& [origins, files, description, grants, cleared, deny_write, deny, git, home, network,
-         sockets, credentials, inherit_env, env, command, program, chdir, devices, bwrap, options] =
-      layer;
+  auto& [origins, files, description, grants, cleared, deny_write, deny, quarantine, git, home,
+         network, sockets, credentials, inherit_env, env, command, program, chdir, devices, bwrap,
+         options] = layer;
   for (const GrantKind kind : cleared) {
     std::erase_if(policy.grants, [&](const GrantEntry& grant) { return grant.kind == kind; });
   }
   append(policy.grants, grants);
   append(policy.deny_write, deny_write);
   append(policy.deny, deny);
+  append(policy.quarantine, quarantine);
   replace(policy.git, git);
   merge_home(policy.home, home);
   merge_credentials(policy.credentials, credentials, network.mode, diagnostics);

@@ -181,6 +181,7 @@ struct Policy {
   std::set<GrantKind> cleared;  ///< In a layer: the grants that it sets to [].
   std::vector<PathEntry> deny_write;
   std::vector<PathEntry> deny;
+  List<std::string> quarantine;  ///< Relative to the top of the project and of the work tree.
   Maybe<GitMode> git;
   HomePolicy home;
 

@@ -73,6 +73,24 @@ void read_home_names(const Field& field, Policy& layer) {
   });
 }
 
+void read_quarantine(const Field& field, Policy& layer) {
+  field.each([&](const Field& item) {
+    for (std::string& name : expand_braces(item.string())) {
+      const std::vector<std::string> parts = split(name, "/");
+      const bool is_plain = !name.empty() && !name.starts_with('~') && join(parts, "/") == name &&
+                            name.find_first_of("*?[\\$!") == std::string::npos &&
+                            std::ranges::count(parts, ".") + std::ranges::count(parts, "..") == 0;
+      if (!is_plain) {
+        throw Error("filesystem.quarantine names files in the project, and " + quote(name) +
+                        " is not such a name",
+                    R"(write a relative path with no wildcard, such as ".vscode/tasks.json")");
+      }
+      if (!item.admit_entry()) return;
+      layer.quarantine.push_back(item.setting(std::move(name)));
+    }
+  });
+}
+
 template <List<HostPattern> NetworkPolicy::* kList>
 void read_hosts(const Field& field, Policy& layer) {
   field.each([&](const Field& item) {
@@ -280,6 +298,7 @@ const std::vector<Key>& policy_keys() {
       {"filesystem", "overlay", read_grants<GrantKind::kOverlay>},
       {"filesystem", "deny_write", read_restrictions<&Policy::deny_write>},
       {"filesystem", "deny", read_restrictions<&Policy::deny>},
+      {"filesystem", "quarantine", read_quarantine},
       {"filesystem", "git", read_git},
       {"filesystem", "watch", read_watch},
       {"filesystem", "keep_overlays", read_switch<&Options::keep_overlays>},
