@@ -113,6 +113,19 @@ Looked<FileStatus> examine_cached(const std::string& path) {
 #endif
 }
 
+FileStamp stamp_of(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0) return {};
+#ifdef __APPLE__
+  const timespec changed = status.st_ctimespec;
+#else
+  const timespec changed = status.st_ctim;
+#endif
+  return {.inode = status.st_ino,
+          .size = status.st_size,
+          .changed_at = std::int64_t{changed.tv_sec} * 1'000'000'000 + changed.tv_nsec};
+}
+
 Looked<std::string> read_start(const std::string& path, size_t size) {
   using Answer = Looked<std::string>;
   const Fd file(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));

@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cerrno>
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <utility>
@@ -83,6 +84,18 @@ Looked<FileStatus> examine(const std::string& path);
 
 /// The same, from what the kernel remembers if it can, so that it need not wait for a server.
 Looked<FileStatus> examine_cached(const std::string& path);
+
+/// What changes when a file is written or replaced. No process can set it back.
+struct FileStamp {
+  ino_t inode = 0;
+  off_t size = 0;
+  std::int64_t changed_at = 0;  ///< The ctime, in nanoseconds.
+
+  bool operator==(const FileStamp&) const = default;
+};
+
+/// That of the file at the end of any links. An empty one if there is none to be seen.
+FileStamp stamp_of(const std::string& path);
 
 /// All of a regular file. One that is over `limit`, or of another kind, is unknown. It never blocks
 /// on a FIFO that someone put in the file's place.

@@ -11,6 +11,7 @@
 #include "cli/commands.h"
 #include "cli/draft_run.h"
 #include "cli/flags.h"
+#include "cli/project_policy.h"
 #include "draft/apply.h"
 #include "draft/diff.h"
 #include "report/output.h"
@@ -215,12 +216,34 @@ int list_drafts(const Arguments& arguments) {
   return status;
 }
 
+/// filesystem.quarantine, of `default` and of those policies of the draft's runs that still load.
+std::vector<std::string> quarantined_names(const Draft& draft) {
+  std::vector<DraftRun> runs = draft.runs();
+  runs.push_back({.current_folder = draft.project(), .flags = {{"policy", "default"}}});
+  std::vector<std::string> names;
+  for (const DraftRun& run : runs) {
+    const Arguments given{.flags = run.flags};
+    StoreRequest stored;
+    Diagnostics ignored;
+    ignored.attempt({}, [&] {
+      const Policy policy = load_with_trust({.policies = given.values("policy"),
+                                             .system = native_system(),
+                                             .current_folder = run.current_folder,
+                                             .environment = current_environment()},
+                                            given.value("project"), stored, ignored);
+      for (const Setting<std::string>& entry : policy.quarantine) names.push_back(entry.value);
+    });
+  }
+  return names;
+}
+
 int diff_draft(const Arguments& arguments) {
   Draft draft = named_draft(arguments);
   draft.read();
   bypass_own_file_modes();
   const DiffRequest request{.paths = paths_in_project(draft, arguments),
-                            .shows_text = !arguments.has("stat")};
+                            .shows_text = !arguments.has("stat"),
+                            .settings = quarantined_names(draft)};
   if (arguments.has("json")) {
     print(json_line(draft_changes_json(draft, request)));
   } else {

@@ -89,6 +89,7 @@ PlanRequest launch_request(const Arguments& arguments, Purpose purpose) {
 }
 
 void launch(const Arguments& arguments, const PlanRequest& request, const SidecarSetUp& set_up) {
+  report(native_backend()->end_killed_runs(), "warning");
   const Resolution resolution = resolve(arguments, request);
   resolution.require_valid();
   if (!arguments.has("no-project-policy"))

@@ -13,7 +13,6 @@
 #include "base/text.h"
 #include "draft/assessment.h"
 #include "paths/path.h"
-#include "paths/pattern.h"
 
 namespace sbx {
 namespace {
@@ -38,18 +37,25 @@ struct ReviewLine {
   std::vector<ReviewedChange> changes;
 };
 
-/// Files and folders that editors, agents, shells and git's hook managers act on unasked.
-constexpr std::string_view kSettings =
-    "{.agents,.claude,.codex,.cursor,.devcontainer{,.json},.dir-locals.el,.envrc,.exrc,.gemini,"
-    ".githooks,.husky,.idea,.lefthook,{,.}lefthook{,-local}.{yml,yaml,toml,json},.mcp.json,"
-    ".nvim.lua,.opencode,opencode.json{,c},.pre-commit-config.yaml,.vscode,.windsurf,.zed,"
-    "sbx.toml}";
+/// Tells the paths that editors, agents, shells and git act on unasked. Where a policy names a file
+/// at the project's top, here all of its folder counts, and at any depth.
+class SettingsPaths {
+ public:
+  explicit SettingsPaths(const std::vector<std::string>& files) {
+    for (const std::string& file : files)
+      parts_.insert("/" + lowercase(file.substr(0, file.rfind('/'))) + "/");
+  }
 
-bool is_in_settings(const std::string& path) {
-  static const std::vector<std::string> settings = expand_braces(kSettings);
-  const std::vector<std::string> names = split(lowercase(path), "/");
-  return std::ranges::find_first_of(names, settings) != names.end();
-}
+  [[nodiscard]] bool contain(const std::string& path) const {
+    const std::string whole = "/" + lowercase(path) + "/";
+    return std::ranges::any_of(
+        parts_, [&](const std::string& part) { return whole.find(part) != std::string::npos; });
+  }
+
+ private:
+  // sbx protects these by other means: its own policy, and the usual folders for git's hooks.
+  std::set<std::string> parts_{"/sbx.toml/", "/.githooks/", "/.husky/", "/.lefthook/"};
+};
 
 /// A folder with more changes than this is one line.
 constexpr size_t kMostReviewLines = 20;
@@ -110,7 +116,8 @@ bool is_only_recorded(const std::vector<std::string>& names) {
 }
 
 std::string why_runs_outside(const DraftChange& change, const std::string& project,
-                             const std::vector<std::string>& bare_repositories) {
+                             const std::vector<std::string>& bare_repositories,
+                             const SettingsPaths& settings) {
   // The project may be on a file system that ignores case.
   const std::string path = lowercase(change.path);
   const std::vector<std::string> names = split(path, "/");
@@ -121,8 +128,7 @@ std::string why_runs_outside(const DraftChange& change, const std::string& proje
   if (is_in_git || std::ranges::any_of(bare_repositories, holds_it)) {
     return "nested repository";
   }
-  const bool is_setting =
-      is_in_settings(path) || path.ends_with(".code-workspace") || is_within(path, ".github/hooks");
+  const bool is_setting = settings.contain(path) || path.ends_with(".code-workspace");
   if (is_setting) return "editor, agent or hook settings";
   if (is_executable(change.draft) && !is_executable(change.host)) return "new executable";
   if (change.draft.kind == FileKind::kLink && link_leaves(change, project)) {
@@ -142,18 +148,19 @@ bool is_whole_folder(const DraftChange& change) {
 }
 
 /// Settings are read one by one, however many there are. The packages among them are not.
-bool must_be_read(const std::string& folder) {
-  return is_in_settings(folder) && name_of("/" + folder) != "node_modules";
+bool must_be_read(const std::string& folder, const SettingsPaths& settings) {
+  return settings.contain(folder) && name_of("/" + folder) != "node_modules";
 }
 
 /// The outermost folder above `path` that may become one line, or "".
-std::string foldable_folder(const std::string& path, const std::set<std::string>& whole_folders) {
+std::string foldable_folder(const std::string& path, const std::set<std::string>& whole_folders,
+                            const SettingsPaths& settings) {
   if (path.starts_with(".git/objects/")) return ".git/objects";
   // Each of git's other files matters, in a new repository too.
   if (path.starts_with(".git/")) return "";
   for (size_t end = path.find('/'); end != std::string::npos; end = path.find('/', end + 1)) {
     std::string folder = path.substr(0, end);
-    if (whole_folders.contains(folder) && !must_be_read(folder)) return folder;
+    if (whole_folders.contains(folder) && !must_be_read(folder, settings)) return folder;
   }
   return "";
 }
@@ -166,16 +173,17 @@ const char* change_word(ChangeKind kind) {
 
 /// The changes worth listing: a folder that is added or deleted is left out if it has contents.
 std::vector<ReviewedChange> review(const std::vector<DraftChange>& changes,
-                                   const std::string& project) {
+                                   const std::string& project, const SettingsPaths& settings) {
   const std::vector<std::string> bare_repositories = new_bare_repositories(changes);
   std::vector<ReviewedChange> reviewed;
   for (size_t i = 0; i < changes.size(); ++i) {
     const DraftChange& change = changes[i];
     const bool has_contents = i + 1 < changes.size() && is_within(changes[i + 1].path, change.path);
     if (is_whole_folder(change) && has_contents) continue;
-    reviewed.push_back({.change = &change,
-                        .kind = kind_of(change),
-                        .runs_outside = why_runs_outside(change, project, bare_repositories)});
+    reviewed.push_back(
+        {.change = &change,
+         .kind = kind_of(change),
+         .runs_outside = why_runs_outside(change, project, bare_repositories, settings)});
   }
   return reviewed;
 }
@@ -184,7 +192,7 @@ std::vector<ReviewedChange> review(const std::vector<DraftChange>& changes,
 /// objects. A conflict has its own line, and so has what the user asked for by name.
 std::vector<ReviewLine> fold(const std::vector<DraftChange>& changes,
                              const std::vector<ReviewedChange>& reviewed,
-                             const std::vector<std::string>& named) {
+                             const std::vector<std::string>& named, const SettingsPaths& settings) {
   std::set<std::string> whole_folders;
   for (const DraftChange& change : changes) {
     if (is_whole_folder(change)) whole_folders.insert(change.path);
@@ -192,9 +200,9 @@ std::vector<ReviewLine> fold(const std::vector<DraftChange>& changes,
   std::vector<ReviewLine> groups;
   for (const ReviewedChange& one : reviewed) {
     const std::string& path = one.change->path;
-    std::string folder = foldable_folder(path, whole_folders);
+    std::string folder = foldable_folder(path, whole_folders, settings);
     const bool is_in_ignored_folder = !one.ignored_as.empty() && one.ignored_as != path;
-    if (is_in_ignored_folder && !must_be_read(one.ignored_as)) folder = one.ignored_as;
+    if (is_in_ignored_folder && !must_be_read(one.ignored_as, settings)) folder = one.ignored_as;
     const auto opens_it = [&](const std::string& name) { return is_within(name, folder); };
     if (one.is_conflict || std::ranges::any_of(named, opens_it)) folder.clear();
     if (groups.empty() || groups.back().folder != folder) groups.push_back({.folder = folder});
@@ -335,7 +343,8 @@ ChangeKind kind_of(const HistoryChange& change) {
 std::vector<ReviewedChange> review(const Draft& draft, const Assessment& found,
                                    const DiffRequest& request) {
   const std::set<std::string> ignored = found.ignored();
-  std::vector<ReviewedChange> reviewed = review(found.changes, draft.project());
+  std::vector<ReviewedChange> reviewed =
+      review(found.changes, draft.project(), SettingsPaths(request.settings));
   std::erase_if(reviewed, [&](const ReviewedChange& one) {
     return !is_asked_for(one.change->path, request);
   });
@@ -402,7 +411,8 @@ bool is_folded_away(const ReviewLine& line, const DiffRequest& request) {
 void print_draft_diff(const Draft& draft, const DiffRequest& request, const Style& style) {
   const Assessment found(draft);
   const std::vector<ReviewedChange> reviewed = review(draft, found, request);
-  std::vector<ReviewLine> lines = fold(found.changes, reviewed, request.paths);
+  std::vector<ReviewLine> lines =
+      fold(found.changes, reviewed, request.paths, SettingsPaths(request.settings));
   size_t count = reviewed.size();
   const std::string history = history_lines(found, request, count);
   if (count == 0 && !request.paths.empty()) {
@@ -444,7 +454,7 @@ void print_draft_diff(const Draft& draft, const DiffRequest& request, const Styl
 }
 
 size_t count_changes(const Draft& draft, const std::vector<DraftChange>& changes) {
-  return review(changes, draft.project()).size();
+  return review(changes, draft.project(), SettingsPaths({})).size();
 }
 
 json::array draft_changes_json(const Draft& draft, const DiffRequest& request) {

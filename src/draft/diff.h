@@ -16,6 +16,8 @@ struct DiffRequest {
   /// Relative to the project. With none, all changes are shown.
   std::vector<std::string> paths;
   bool shows_text = true;
+  /// filesystem.quarantine: the files that programs outside run unasked.
+  std::vector<std::string> settings;
 };
 
 /// Prints the changes that run outside, the other changes, git's refs, and the writes that were

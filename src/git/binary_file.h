@@ -40,6 +40,7 @@ class BinaryFile {
   std::string_view at(std::uint64_t offset, size_t size);
 
   [[nodiscard]] const struct stat& status() const { return status_; }
+  [[nodiscard]] int descriptor() const { return file_.get(); }
   [[nodiscard]] size_t size() const { return static_cast<size_t>(status_.st_size); }
 
   /// The ctime in nanoseconds. Unlike the mtime, no process can set it back.

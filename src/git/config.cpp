@@ -18,9 +18,9 @@ bool is_key_letter(char letter) {
 
 class ConfigParser {
  public:
-  explicit ConfigParser(std::string_view text) : rest_(without_bom(text)) {}
+  explicit ConfigParser(std::string_view text) : size_(text.size()), rest_(without_bom(text)) {}
 
-  std::vector<GitSetting> parse() {
+  std::vector<PlacedGitSetting> parse() {
     while (!rest_.empty()) {
       if (is_space(peek()) || peek() == '\n') {
         next();
@@ -36,6 +36,8 @@ class ConfigParser {
   }
 
  private:
+  [[nodiscard]] size_t offset() const { return size_ - rest_.size(); }
+
   /// CRLF and the end of the text both read as a newline.
   [[nodiscard]] char peek() const {
     return rest_.empty() || rest_.starts_with("\r\n") ? '\n' : rest_[0];
@@ -62,6 +64,7 @@ class ConfigParser {
   }
 
   void parse_section() {
+    header_.first = offset() - 1;
     std::string name;
     while (is_key_letter(peek()) || peek() == '.') name += next();
     section_ = lowercase(name);
@@ -74,32 +77,37 @@ class ConfigParser {
       }
     }
     if (!take(']')) skip_line();
+    header_.second = offset();
   }
 
   void parse_setting() {
+    const size_t start = offset();
     std::string name;
     while (is_key_letter(peek())) name += next();
     skip_spaces();
-    const std::string value = take('=') ? parse_value() : "true";
-    // git keeps a value as a C string, which ends at a NUL.
-    settings_.push_back(
-        {.key = section_ + "." + lowercase(name), .value = value.substr(0, value.find('\0'))});
+    GitSetting setting = take('=') ? parse_value() : GitSetting{.value = "true"};
+    setting.key = section_ + "." + lowercase(name);
     skip_line();
+    settings_.push_back(
+        {.setting = std::move(setting), .place = {start, offset()}, .header = header_});
   }
 
-  std::string parse_value() {
+  GitSetting parse_value() {
     std::string value;
-    size_t spaces = 0;  // Unquoted ones count only between words.
+    std::vector<size_t> bare_tabs;
+    std::string spaces;  // Unquoted ones count only between words.
     bool quoted = false;
     while (peek() != '\n') {
       const char letter = next();
       if (!quoted && (letter == '#' || letter == ';')) break;
       if (!quoted && is_space(letter)) {
-        if (!value.empty()) ++spaces;
+        if (!value.empty()) spaces += letter;
         continue;
       }
-      value.append(spaces, ' ');
-      spaces = 0;
+      for (const char space : std::exchange(spaces, "")) {
+        if (space != ' ') bare_tabs.push_back(value.size());
+        value += space;
+      }
       if (letter == '"') {
         quoted = !quoted;
       } else if (letter != '\\') {
@@ -108,7 +116,11 @@ class ConfigParser {
         value += unescaped(next());
       }
     }
-    return value;
+    std::string older = bare_tabs.empty() ? "" : value;
+    for (const size_t at : bare_tabs) older[at] = ' ';
+    // git keeps a value as a C string, which ends at a NUL.
+    return {.value = value.substr(0, value.find('\0')),
+            .older_value = older.substr(0, older.find('\0'))};
   }
 
   static char unescaped(char letter) {
@@ -117,9 +129,11 @@ class ConfigParser {
     return letter == 'b' ? '\b' : letter;
   }
 
+  size_t size_;
   std::string_view rest_;
   std::string section_;
-  std::vector<GitSetting> settings_;
+  std::pair<size_t, size_t> header_;
+  std::vector<PlacedGitSetting> settings_;
 };
 
 std::string canonical_key(const std::string& key) {
@@ -170,15 +184,6 @@ bool has_url_with_login(std::string_view text) {
   return false;
 }
 
-std::string quoted_for_git(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char letter : text) {
-    if (letter == '"' || letter == '\\' || letter == '\n') quoted += '\\';
-    quoted += letter == '\n' ? 'n' : letter;
-  }
-  return quoted + "\"";
-}
-
 }  // namespace
 
 size_t counted_settings(const Environment& environment) {
@@ -207,24 +212,18 @@ bool GitSetting::holds_secret() const {
               marks, [&](const char* mark) { return lower.find(mark) != std::string::npos; }));
 }
 
-std::string git_config_text(const std::vector<GitSetting>& settings) {
-  std::string text;
-  for (const GitSetting& setting : settings) {
-    const std::string& key = setting.key;
-    const bool has_subsection = key.find('.') != key.rfind('.');
-    text += "[" + key.substr(0, key.find('.')) +
-            (has_subsection ? " " + quoted_for_git(setting.subsection()) : "") + "]\n\t" +
-            key.substr(key.rfind('.') + 1) + " = " + quoted_for_git(setting.value) + "\n";
-  }
-  return text;
-}
-
 bool GitSetting::is_true() const {
   const std::string word = lowercase(value);
   return !word.empty() && word != "false" && word != "no" && word != "off" && word != "0";
 }
 
 std::vector<GitSetting> parse_git_config(std::string_view text) {
+  std::vector<GitSetting> settings;
+  for (PlacedGitSetting& one : place_git_settings(text)) settings.push_back(std::move(one.setting));
+  return settings;
+}
+
+std::vector<PlacedGitSetting> place_git_settings(std::string_view text) {
   return ConfigParser(text).parse();
 }
 

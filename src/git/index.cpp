@@ -1,22 +1,20 @@
 #include "git/index.h"
 
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
+#include <boost/algorithm/string/replace.hpp>
 #include <chrono>
 #include <climits>
-#include <csignal>
-#include <cstdio>
-#include <map>
+#include <functional>
 #include <set>
 #include <thread>
 
 #include "base/disk.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "git/binary_file.h"
-#include "paths/path.h"
+#include "paths/resolver.h"
 
 namespace sbx {
 namespace {
@@ -44,7 +42,8 @@ bool is_clean(const std::string& path) {
   const auto is_name = [](const std::string& name) {
     return name != "." && name != ".." && name.size() <= NAME_MAX;
   };
-  return join(names, "/") == path && std::ranges::all_of(names, is_name);
+  return path.size() < PATH_MAX && path.find('\0') == std::string::npos &&
+         join(names, "/") == path && std::ranges::all_of(names, is_name);
 }
 
 /// Steps through the entries of one index file.
@@ -59,54 +58,79 @@ class IndexCursor {
 
   /// False at the end, or at an entry that is malformed.
   bool next() {
-    constexpr unsigned kHasMoreFlags = 0x40;
     if (left_ == 0) return false;
-    --left_;
-    offset_ = next_offset_;
-    bytes_ = file_.at(offset_, 2 * PATH_MAX);
-    const size_t flags = kStatusSize + id_size_;
-    if (bytes_.size() < flags + 4) return false;
-    has_more_flags_ = (static_cast<unsigned char>(bytes_[flags]) & kHasMoreFlags) != 0;
-    std::string_view rest = bytes_.substr(flags + (has_more_flags_ ? 4 : 2));
-    const size_t dropped = shares_prefixes_ ? take_offset_number(rest) : path_.size();
-    const size_t length = rest.find('\0');
-    if (length == std::string_view::npos || dropped > path_.size()) return false;
-    path_.resize(path_.size() - dropped);
-    path_.append(rest.substr(0, length));
-    const size_t used = bytes_.size() - rest.size() + length;
-    next_offset_ += shares_prefixes_ ? used + 1 : used + 8 - used % 8;
-    return path_.size() < PATH_MAX;
+    // A path has no limit, and what follows a long one counts as much.
+    for (size_t size = 2 * PATH_MAX;; size *= 2) {
+      bytes_ = file_.at(offset_, size);
+      if (take_entry()) return true;
+      if (bytes_.size() < size) return false;
+    }
   }
 
+  /// After the last entry: the names of the extensions that follow.
+  std::vector<std::string> extensions() {
+    constexpr size_t kExtensionHeader = 8;
+    std::vector<std::string> names;
+    for (std::uint64_t at = offset_; at + kExtensionHeader + id_size_ <= file_.size();) {
+      const std::string header(file_.at(at, kExtensionHeader));
+      if (header.size() < kExtensionHeader) break;
+      names.push_back(header.substr(0, 4));
+      at += kExtensionHeader + big_endian(header.substr(4));
+    }
+    return names;
+  }
+
+  [[nodiscard]] bool has_ended() const { return left_ == 0; }
+  [[nodiscard]] std::uint32_t mode() const { return number(24, 4); }
   [[nodiscard]] const std::string& path() const { return path_; }
 
   [[nodiscard]] IndexEntry entry() const {
     constexpr unsigned kAssumeValid = 0x8000;
     constexpr unsigned kSkipWorkTree = 0x4000;
-    const auto number = [&](size_t at, size_t size) {
-      return static_cast<std::uint32_t>(big_endian(bytes_.substr(at, size)));
-    };
     const size_t flags = kStatusSize + id_size_;
     const bool is_skipped = has_more_flags_ && (number(flags + 2, 2) & kSkipWorkTree) != 0;
     return {.path = path_,
             .id = std::string(bytes_.substr(kStatusSize, id_size_)),
-            .mode = number(24, 4),
+            .mode = mode(),
             .mtime = number(8, 4),
             .size = number(36, 4),
-            .is_assumed = is_skipped || (number(flags, 2) & kAssumeValid) != 0,
-            .offset = offset_};
+            .is_assumed = is_skipped || (number(flags, 2) & kAssumeValid) != 0};
   }
 
  private:
   static constexpr size_t kHeaderSize = 12;
   static constexpr size_t kStatusSize = 40;
 
+  [[nodiscard]] std::uint32_t number(size_t at, size_t size) const {
+    return static_cast<std::uint32_t>(big_endian(bytes_.substr(at, size)));
+  }
+
+  /// False unless `bytes_` start with a whole entry. As in git, its flags give the path's length.
+  bool take_entry() {
+    constexpr unsigned kHasMoreFlags = 0x4000;
+    constexpr unsigned kLongestLength = 0x0FFF;
+    const size_t flags = kStatusSize + id_size_;
+    if (bytes_.size() < flags + 4) return false;
+    has_more_flags_ = (number(flags, 2) & kHasMoreFlags) != 0;
+    std::string_view rest = bytes_.substr(flags + (has_more_flags_ ? 4 : 2));
+    const size_t dropped = shares_prefixes_ ? take_offset_number(rest) : path_.size();
+    const size_t kept = path_.size() - std::min(dropped, path_.size());
+    const size_t stated = number(flags, 2) & kLongestLength;
+    const size_t length = stated == kLongestLength ? rest.find('\0') : stated - kept;
+    if (length >= rest.size()) return false;
+    path_.resize(kept);
+    path_.append(rest.substr(0, length));
+    const size_t used = bytes_.size() - rest.size() + length;
+    offset_ += shares_prefixes_ ? used + 1 : used + 8 - used % 8;
+    --left_;
+    return true;
+  }
+
   BinaryFile& file_;
   size_t id_size_;
   bool shares_prefixes_ = false;
   std::uint64_t left_ = 0;
-  std::uint64_t offset_ = 0;
-  std::uint64_t next_offset_ = kHeaderSize;
+  std::uint64_t offset_ = kHeaderSize;  ///< Of the next entry.
   std::string_view bytes_;
   bool has_more_flags_ = false;
   std::string path_;
@@ -128,71 +152,40 @@ std::vector<IndexEntry> entries_in(BinaryFile& file, GitHash hash,
   return entries;
 }
 
-/// A split index keeps most entries in a shared file. Its changes to them are not read, so such an
-/// entry may be out of date, but none is missed.
-void add_shared_entries(const std::string& own, GitHash hash, const std::vector<PathRange>& ranges,
-                        std::vector<IndexEntry>& entries) {
-  std::set<std::string> known;
+/// A split index keeps most entries in a shared file.
+std::vector<BinaryFile> shared_indexes(const std::string& own) {
+  std::vector<BinaryFile> files;
   for (const std::string& name : list_folder(own).best_effort()) {
     if (!name.starts_with("sharedindex.")) continue;
     std::optional<BinaryFile> file = BinaryFile::open(join_path(own, name), kReadSize);
-    if (!file) continue;
+    if (file) files.push_back(std::move(*file));
+  }
+  return files;
+}
+
+/// The index's changes to those are not read, so an entry may be out of date, but none is missed.
+void add_shared_entries(const std::string& own, GitHash hash, const std::vector<PathRange>& ranges,
+                        std::vector<IndexEntry>& entries) {
+  std::set<std::string> known;
+  for (BinaryFile& file : shared_indexes(own)) {
     for (const IndexEntry& entry : entries) known.insert(entry.path);
-    for (IndexEntry& entry : entries_in(*file, hash, ranges)) {
-      entry.offset = 0;
+    for (IndexEntry& entry : entries_in(file, hash, ranges)) {
+      entry.is_shared = true;
       if (!known.contains(entry.path)) entries.push_back(std::move(entry));
     }
   }
 }
 
-constexpr size_t kLargestIndex = size_t{1} << 30;
+bool is_gitlink(std::uint32_t mode) { return (mode & S_IFMT) == (S_IFDIR | S_IFLNK); }
 
-/// git's lock on an index: the file that takes its place. No signal ends the process while it is
-/// held, since a lock that stays behind stops every later git command.
-class IndexLock {
- public:
-  explicit IndexLock(const std::string& own)
-      : folder_(open_without_links(own, kOpenHandle | O_DIRECTORY)) {
-    constexpr int kAttempts = 20;
-    sigset_t all;
-    sigfillset(&all);
-    sigprocmask(SIG_BLOCK, &all, &signals_);
-    for (int attempt = 0; folder_ && attempt < kAttempts; ++attempt) {
-      file_ = Fd(openat(folder_.get(), kName, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-      if (file_ || errno != EEXIST) break;
-      std::this_thread::sleep_for(std::chrono::milliseconds(5));
-    }
-  }
-  IndexLock(const IndexLock&) = delete;
-  IndexLock& operator=(const IndexLock&) = delete;
-  ~IndexLock() {
-    if (file_) unlinkat(folder_.get(), kName, 0);
-    sigprocmask(SIG_SETMASK, &signals_, nullptr);
-  }
-
-  [[nodiscard]] bool is_held() const { return static_cast<bool>(file_); }
-
-  /// The mtime must not advance: git trusts the cached values of every entry that is older.
-  void replace_index(std::string_view bytes, const struct stat& old) {
-    const timespec time{.tv_sec = old.st_mtime, .tv_nsec = 0};
-    const std::array times{time, time};
-    const int file = file_.get();
-    const bool is_written = write_all(file, bytes) && fchown(file, old.st_uid, old.st_gid) == 0 &&
-                            fchmod(file, old.st_mode & 0666) == 0 &&
-                            futimens(file, times.data()) == 0;
-    if (is_written && renameat(folder_.get(), kName, folder_.get(), "index") == 0) file_.reset();
-  }
-
- private:
-  static constexpr const char* kName = "index.lock";
-
-  Fd folder_;
-  Fd file_;
-  sigset_t signals_{};
-};
-
-void put_number(std::string& bytes, size_t at, std::uint32_t value) {
-  for (size_t i = 4; i-- > 0; value >>= 8) bytes.at(at + i) = static_cast<char>(value & 0xFFU);
+/// Whether git would still see a change to the entry's file, if it went by size and time alone.
+bool hides_no_change(const IndexRepair& repair, const IndexEntry& entry) {
+  const std::string path = join_path(repair.work_tree, entry.path);
+  struct stat status{};
+  if (!is_clean(entry.path)) return false;
+  if (is_gitlink(entry.mode) || lstat(path.c_str(), &status) != 0) return true;
+  return status.st_mtime != entry.mtime || status.st_size != entry.size ||
+         holds_blob(path, repair.hash, entry.id);
 }
 
 }  // namespace
@@ -207,38 +200,70 @@ GitIndex read_git_index(const std::string& own, GitHash hash,
   return index;
 }
 
+Gitlinks read_gitlinks(const std::string& own, GitHash hash) {
+  const std::string path = join_path(own, "index");
+  Gitlinks found{.index = stamp_of(path)};
+  std::optional<BinaryFile> file = BinaryFile::open(Resolver().resolve(path).path, kReadSize);
+  if (!file) return found;
+  // In a split index, an entry with no name replaces one of the shared file.
+  bool may_be_any_shared = false;
+  const auto add_entries = [&](IndexCursor& cursor, bool takes_all) {
+    while (cursor.next()) {
+      const bool is_folder = S_ISDIR(cursor.mode());
+      if (!takes_all && !is_folder && !is_gitlink(cursor.mode())) continue;
+      std::string name = cursor.path().substr(0, cursor.path().find('\0'));
+      may_be_any_shared = may_be_any_shared || name.empty();
+      if (!name.empty()) (is_folder ? found.unlisted : found.paths).push_back(std::move(name));
+    }
+  };
+  IndexCursor cursor(*file, hash);
+  add_entries(cursor, false);
+  if (std::ranges::count(cursor.extensions(), "link") == 0) return found;
+  for (BinaryFile& shared : shared_indexes(own)) {
+    IndexCursor in_shared(shared, hash);
+    add_entries(in_shared, may_be_any_shared);
+  }
+  return found;
+}
+
+bool is_blob(GitHash hash, const std::string& id, std::string bytes) {
+  if (git_object_id(hash, "blob", bytes) == id) return true;
+  boost::replace_all(bytes, "\r\n", "\n");
+  return git_object_id(hash, "blob", bytes) == id;
+}
+
+bool holds_blob(const std::string& path, GitHash hash, const std::string& id) {
+  constexpr size_t kLargestFile = size_t{64} << 20;
+  const bool is_link = examine(path).best_effort().kind == FileKind::kLink;
+  Looked<std::string> bytes = is_link ? read_link(path) : read_file(path, kLargestFile);
+  return bytes.is_found() && is_blob(hash, id, std::move(bytes).required());
+}
+
 void repair_git_index(const IndexRepair& repair) {
-  constexpr size_t kMtime = 8;
-  constexpr size_t kSize = 36;
-  IndexLock lock(repair.own);
-  if (!lock.is_held()) return;
-  std::optional<BinaryFile> file = BinaryFile::open(join_path(repair.own, "index"));
-  if (!file || file->status().st_uid != getuid() || file->size() > kLargestIndex) return;
-  std::string bytes(file->at(0, file->size()));
-  const size_t checksum_size = id_size(repair.hash);
-  if (bytes.size() != file->size() || bytes.size() < checksum_size) return;
-
-  // A damaged index must stay one that git knows to be damaged. With index.skipHash it has zeros.
-  const std::string checksum = bytes.substr(bytes.size() - checksum_size);
-  bytes.resize(bytes.size() - checksum_size);
-  const bool has_checksum = checksum != std::string(checksum_size, '\0');
-  if (has_checksum && checksum != git_digest(repair.hash, bytes)) return;
-
-  std::vector<std::string> paths;
-  std::map<std::string, IndexRepair::Values> values;
-  for (const IndexRepair::Values& entry : repair.entries) {
-    paths.push_back(entry.path);
-    values[entry.path] = entry;
+  using namespace std::chrono;
+  // All goes through one descriptor, so an index that git writes meanwhile is left as it is.
+  std::optional<BinaryFile> file = BinaryFile::open(join_path(repair.own, "index"), kReadSize);
+  if (!file) return;
+  const time_t written = file->status().st_mtime;
+  std::vector<IndexEntry> doubtful;
+  IndexCursor cursor(*file, repair.hash);
+  while (cursor.next()) {
+    if (IndexEntry entry = cursor.entry(); entry.mtime == written) doubtful.push_back(entry);
   }
-  for (const IndexEntry& entry : read_git_index(repair.own, repair.hash, paths).entries) {
-    const auto wanted = values.find(entry.path);
-    const bool is_in_file = entry.offset != 0 && entry.offset + kSize + 4 <= bytes.size();
-    if (wanted == values.end() || !is_in_file) continue;
-    put_number(bytes, entry.offset + kMtime, wanted->second.mtime);
-    put_number(bytes, entry.offset + kSize, wanted->second.size);
-  }
-  bytes += has_checksum ? git_digest(repair.hash, bytes) : checksum;
-  lock.replace_index(bytes, file->status());
+  // A split index has further entries, and a cache of untracked files goes by the same mtime.
+  const auto goes_by_mtime = [](const std::string& name) {
+    return name == "link" || name == "UNTR";
+  };
+  if (!cursor.has_ended() || std::ranges::any_of(cursor.extensions(), goes_by_mtime)) return;
+
+  // From then on, no change to a file can leave it with the mtime that its entry has. A file's
+  // clock lags by up to a tick.
+  const auto next_second = system_clock::from_time_t(written + 1) + milliseconds(20);
+  if (next_second - system_clock::now() > seconds(2)) return;
+  std::this_thread::sleep_until(next_second);
+  if (!std::ranges::all_of(doubtful, std::bind_front(hides_no_change, repair))) return;
+  const std::array<timespec, 2> times{{{.tv_nsec = UTIME_OMIT}, {.tv_sec = written + 1}}};
+  futimens(file->descriptor(), times.data());
 }
 
 }  // namespace sbx

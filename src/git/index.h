@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/disk.h"
 #include "git/binary_file.h"
 
 // git's index, of version 2, 3 or 4. A command can write it, so it proves nothing.
@@ -17,8 +18,7 @@ struct IndexEntry {
   std::uint32_t mtime = 0;  ///< In seconds.
   std::uint32_t size = 0;
   bool is_assumed = false;  ///< git has been told not to look at the file.
-  /// Where the entry starts in the index. 0 if it is in the shared part of a split one.
-  std::uint64_t offset = 0;
+  bool is_shared = false;   ///< It is from the shared part of a split index.
 };
 
 struct GitIndex {
@@ -31,22 +31,33 @@ struct GitIndex {
 GitIndex read_git_index(const std::string& own, GitHash hash,
                         const std::vector<std::string>& paths);
 
-/// New cached values for entries of one index.
-struct IndexRepair {
-  struct Values {
-    std::string path;
-    std::uint32_t mtime = 0;
-    std::uint32_t size = 0;
-  };
-
-  std::string own;
-  GitHash hash = GitHash::kSha1;
-  std::vector<Values> entries;
+/// The paths at which git may find another repository, and enter it. They are as the index spells
+/// them, and so may lead anywhere.
+struct Gitlinks {
+  FileStamp index;  ///< From before it was read.
+  std::vector<std::string> paths;
+  /// Of a sparse index: folders whose entries it does not list, and which may have more.
+  std::vector<std::string> unlisted;
 };
 
-/// Stores the values under git's own lock. Each mtime must be older than the real file's: git
-/// outside then compares that file's bytes once, so no change to it is ever lost. Does nothing if
-/// the index is locked, is another user's, or cannot be written.
+Gitlinks read_gitlinks(const std::string& own, GitHash hash);
+
+/// Whether the blob `id` has these bytes, or these but for the line ends that git converts.
+bool is_blob(GitHash hash, const std::string& id, std::string bytes);
+
+/// Whether `path` is a file with the bytes of the blob `id`, or a link with that text.
+bool holds_blob(const std::string& path, GitHash hash, const std::string& id);
+
+/// An index that was written in the same second as some of its files. git compares the bytes of
+/// those each time, which it cannot do with a masked one.
+struct IndexRepair {
+  std::string own;
+  std::string work_tree;
+  GitHash hash = GitHash::kSha1;
+};
+
+/// Moves the index's mtime on by a second, as `git status` would, if that hides no change from git.
+/// It takes no lock and changes no byte. It waits for that second to pass, if it has not.
 void repair_git_index(const IndexRepair& repair);
 
 }  // namespace sbx

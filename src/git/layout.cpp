@@ -163,12 +163,15 @@ std::string GitReader::user_file(const std::string& name) const {
   return home_.empty() ? "" : home_ + "/.config/git/" + name;
 }
 
-std::string GitReader::installation_prefix() {
+const std::string& GitReader::installation_prefix() {
+  if (!prefix_.empty()) return prefix_;
+  prefix_ = "/usr";
   for (const std::string& folder : split(value_of(environment_, "PATH"), ":")) {
     if (!folder.starts_with('/') || access(join_path(folder, "git").c_str(), X_OK) != 0) continue;
-    return resolve(join_path(folder, "git")).path.parent().parent();
+    prefix_ = resolve(join_path(folder, "git")).path.parent().parent().str();
+    break;
   }
-  return "/usr";
+  return prefix_;
 }
 
 std::optional<GitRepository> repository_at(GitReader& reader, const RealPath& work_tree) {

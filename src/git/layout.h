@@ -48,6 +48,9 @@ class GitReader {
   /// A setting's path with ~, ~user or %(prefix) expanded. "" if it names nothing.
   [[nodiscard]] std::string expand(const std::string& value);
 
+  /// Where the git on PATH is installed, such as /usr.
+  const std::string& installation_prefix();
+
   /// The path of `name` in git's folder below $XDG_CONFIG_HOME, or "".
   [[nodiscard]] std::string user_file(const std::string& name) const;
 
@@ -56,11 +59,11 @@ class GitReader {
 
  private:
   Resolved checked(Resolved found);
-  std::string installation_prefix();
 
   Resolver& disk_;
   const Environment& environment_;
   std::string home_;
+  std::string prefix_;
   std::map<std::string, std::string> texts_;
   std::map<std::string, std::vector<GitSetting>> settings_;
 };

@@ -1,27 +1,35 @@
 #include "git/obeyed.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 #include <boost/algorithm/string/replace.hpp>
 #include <climits>
 
 #include "base/text.h"
+#include "git/harmless.h"
+#include "git/proof.h"
 
 namespace sbx {
 namespace {
 
-/// The settings whose value git runs in everyday use. An alias runs only when it is asked for.
-constexpr const char* kCommandKeys =
-    "core.fsmonitor core.editor core.pager core.askpass core.sshcommand core.gitproxy "
-    "core.alternaterefscommand sequence.editor credential.helper credential.*.helper "
-    "diff.external diff.*.command diff.*.textconv difftool.*.cmd filter.*.clean filter.*.smudge "
-    "filter.*.process merge.*.driver mergetool.*.cmd gpg.program gpg.*.program "
-    "gpg.*.defaultkeycommand hook.*.command interactive.difffilter remote.*.uploadpack "
-    "remote.*.receivepack submodule.*.update trailer.*.cmd trailer.*.command";
+/// How the names of the settings end whose value git runs. Since git gains such settings, a program
+/// that any other names is obeyed too: see obey_command.
+constexpr std::array kCommandEndings{
+    "cmd",    "command", "program",  "helper",  "hook",       "driver",      "editor",
+    "pager",  "askpass", "gitproxy", "filter",  "fsmonitor",  "external",    "textconv",
+    ".clean", ".smudge", ".process", ".update", "uploadpack", "receivepack", "tunnel"};
+
+/// An alias runs only when it is asked for.
+bool is_alias(const GitSetting& setting) { return setting.key.starts_with("alias."); }
 
 bool is_command(const GitSetting& setting) {
-  static const std::vector<std::string> keys = split(kCommandKeys, " ");
-  return setting.key.starts_with("pager.") || std::ranges::count(keys, setting.generic_key()) > 0;
+  const std::string& key = setting.key;
+  if (is_alias(setting) || is_inert(setting)) return false;
+  const bool is_path_of_tool = key.ends_with(".path") && !key.starts_with("include");
+  return key.starts_with("pager.") || is_path_of_tool ||
+         std::ranges::any_of(kCommandEndings, [&](const char* end) { return key.ends_with(end); });
 }
 
 /// A shell command, with "." and "~" for the usual ways to name the work tree and home.
@@ -42,14 +50,51 @@ bool is_data_for_filter(const GitSetting& setting, const std::string& path) {
                          std::array{".toml", ".json", ".yaml", ".yml", ".cfg", ".ini"}, ends_it);
 }
 
-/// What a shell command has in quotes, and its words, with the quotes between them and without.
-std::vector<std::string> parts_of_command(const std::string& command) {
-  std::string unquoted = command;
-  std::erase_if(unquoted, [](char letter) { return letter == '"' || letter == '\''; });
-  std::vector<std::string> parts = split(command, "\"'");
-  std::ranges::move(split(command, "\"' \t\n;|&()!"), std::back_inserter(parts));
-  std::ranges::move(split(unquoted, " \t\n;|&()!="), std::back_inserter(parts));
-  return parts;
+/// The words of a shell command, without their quotes and backslashes.
+std::vector<std::string> shell_words_of(std::string_view command) {
+  std::vector<std::string> words(1);
+  char open_quote = 0;
+  for (size_t i = 0; i < command.size(); ++i) {
+    const char letter = command[i];
+    if (letter == '\\' && open_quote != '\'' && i + 1 < command.size()) {
+      words.back() += command[++i];
+    } else if (letter == open_quote || (open_quote == 0 && (letter == '"' || letter == '\''))) {
+      open_quote = open_quote == 0 ? letter : '\0';
+    } else if (open_quote != 0 ||
+               std::string_view(" \t\n;|&()!").find(letter) == std::string::npos) {
+      words.back() += letter;
+    } else if (!words.back().empty()) {
+      words.emplace_back();
+    }
+  }
+  return words;
+}
+
+/// Each part of a value that may be a path: the whole, its words, and the words in those.
+std::set<std::string> possible_paths_in(const GitSetting& setting) {
+  const std::string command = with_plain_folders(setting.value);
+  std::set<std::string> paths{command};
+  for (const std::string& word : shell_words_of(command)) {
+    paths.insert(word);
+    for (std::string& part : split(word, "\"' \t\n;|&()!=")) paths.insert(std::move(part));
+  }
+  std::erase_if(paths, [&](const std::string& part) {
+    return part.find_first_of("/.") == std::string::npos || part.size() > NAME_MAX ||
+           is_data_for_filter(setting, part);
+  });
+  return paths;
+}
+
+/// The words of a command that are surely meant as scripts, even if nothing is there.
+std::set<std::string> expected_scripts_of(const GitSetting& setting) {
+  const std::vector<std::string> words = shell_words_of(with_plain_folders(setting.value));
+  std::set<std::string> scripts;
+  for (const std::string& word : words) {
+    const bool is_script = &word == words.data() ? word.find('/') != std::string::npos
+                                                 : word.ends_with(".sh") || is_code_name(word);
+    if (is_script && word.find_first_of("$%*=<>`:") == std::string::npos) scripts.insert(word);
+  }
+  return scripts;
 }
 
 /// How deep below .git/modules to look for a submodule that no config lists.
@@ -82,8 +127,7 @@ bool has_other_than_sparse_settings(GitReader& reader, const RealPath& file) {
   });
 }
 
-}  // namespace
-
+/// git's variables that name a command or a template, each as a setting of that kind.
 std::vector<GitSetting> commands_in_variables(const Environment& environment) {
   std::vector<GitSetting> settings{
       {.key = "init.templatedir", .value = value_of(environment, "GIT_TEMPLATE_DIR")}};
@@ -96,16 +140,7 @@ std::vector<GitSetting> commands_in_variables(const Environment& environment) {
   return settings;
 }
 
-std::set<std::string> possible_scripts_of(const GitSetting& setting) {
-  std::set<std::string> paths;
-  if (!is_command(setting)) return paths;
-  for (const std::string& part : parts_of_command(with_plain_folders(setting.value))) {
-    const bool may_be_path =
-        part.find_first_of("/.") != std::string::npos && part.size() <= NAME_MAX;
-    if (may_be_path && !is_data_for_filter(setting, part)) paths.insert(part);
-  }
-  return paths;
-}
+}  // namespace
 
 GitSurvey::GitSurvey(GitReader& reader) : reader_(reader) {
   for (const std::string& file : user_config_files(reader)) {
@@ -119,7 +154,7 @@ GitSurvey::GitSurvey(GitReader& reader) : reader_(reader) {
   for (GitSetting& setting : commands_in_variables(reader.environment())) {
     user_settings_.entries.push_back({.setting = std::move(setting)});
   }
-  obey_includes(user_settings_);
+  obey_includes(user_settings_, ObeyedAs::kOther);
 }
 
 void GitSurvey::add_work_tree(const RealPath& folder) {
@@ -132,20 +167,28 @@ void GitSurvey::add_repository(const GitRepository& repository) {
   survey_queue();
 }
 
-void GitSurvey::obey(std::string path, WhenMissing when_missing) {
-  if (when_missing == WhenMissing::kNothing && !reader_.exists(path)) return;
-  obeyed_.push_back({.path = std::move(path), .when_missing = when_missing});
+std::vector<GitSetting> GitSurvey::settings_of(const RealPath& common) const {
+  std::vector<GitSetting> all;
+  for (const GitSettings* settings : {&user_settings_, &common_settings_.at(common)}) {
+    for (const GitSettings::Entry& entry : settings->entries) all.push_back(entry.setting);
+  }
+  return all;
 }
 
-void GitSurvey::obey_includes(const GitSettings& settings) {
+void GitSurvey::obey(std::string path, WhenMissing when_missing, ObeyedAs role) {
+  if (when_missing == WhenMissing::kNothing && !reader_.exists(path)) return;
+  obeyed_.push_back({.path = std::move(path), .when_missing = when_missing, .role = role});
+}
+
+void GitSurvey::obey_includes(const GitSettings& settings, ObeyedAs role) {
   for (const std::string& file : settings.included) {
     const bool is_misread = file.find(kOptionalPath) != std::string::npos;
-    obey(file, is_misread ? WhenMissing::kRemove : WhenMissing::kMakeFile);
+    obey(file, is_misread ? WhenMissing::kRemove : WhenMissing::kMakeFile, role);
   }
 }
 
 void GitSurvey::obey_hooks(const std::string& folder, WhenMissing when_missing) {
-  obey(folder, when_missing);
+  obey(folder, when_missing, ObeyedAs::kHooks);
   for (const std::string& name : reader_.names(folder)) {
     if (name.ends_with(".sample")) continue;
     const std::string hook = join_path(reader_.resolve(folder).path, name);
@@ -172,13 +215,17 @@ void GitSurvey::obey_hooks_path(const std::string& value, const RealPath& start)
 }
 
 void GitSurvey::obey_command(const GitSetting& setting, const RealPath& start) {
-  for (const std::string& part : possible_scripts_of(setting)) {
+  if (setting.value.find_first_of("/.") == std::string::npos || is_alias(setting) ||
+      is_inert(setting))
+    return;
+  const bool runs = is_command(setting);
+  const std::set<std::string> expected =
+      runs ? expected_scripts_of(setting) : std::set<std::string>();
+  for (const std::string& part : possible_paths_in(setting)) {
     const std::string path = join_path(start, reader_.expand(part));
     const FileKind kind = reader_.kind_of(path);
-    const bool is_monitor = setting.key == "core.fsmonitor" && part == setting.value &&
-                            part.find(' ') == std::string::npos;
-    if (kind == FileKind::kFile) obey(path);
-    if (kind == FileKind::kMissing && is_monitor) obey(path, WhenMissing::kHold);
+    if (kind == FileKind::kFile && (runs || access(path.c_str(), X_OK) == 0)) obey(path);
+    if (kind == FileKind::kMissing && expected.contains(part)) obey(path, WhenMissing::kHold);
   }
 }
 
@@ -201,7 +248,9 @@ void GitSurvey::obey_settings(const GitSettings& settings, const RealPath& start
 
 void GitSurvey::queue_work_tree(const RealPath& folder) {
   const RealPath dot_git = folder.child(".git");
-  if (reader_.kind_of(dot_git) == FileKind::kFile) obey(dot_git);
+  if (reader_.kind_of(dot_git) == FileKind::kFile) {
+    obey(dot_git, WhenMissing::kNothing, ObeyedAs::kPointer);
+  }
   const std::optional<GitRepository> repository = repository_at(reader_, folder);
   if (!repository) return;
   if (repository->own != dot_git && !is_git_directory(reader_, repository->common)) return;
@@ -256,6 +305,18 @@ void GitSurvey::queue_submodules(const GitRepository& repository, const GitSetti
   }
 }
 
+/// `git status` enters each of these, whether or not it is a submodule.
+void GitSurvey::queue_gitlinks(const GitRepository& repository) {
+  if (!repository.work_tree || !examine(repository.own.child("index")).is_found()) return;
+  const auto [entry, is_new] = gitlinks_.try_emplace(repository.own);
+  if (is_new) entry->second = read_gitlinks(repository.own, hash_of(reader_, repository.common));
+  for (const std::string& path : entry->second.paths) {
+    const std::string folder = join_path(*repository.work_tree, path);
+    if (!stays_below(path) || !examine(join_path(folder, ".git")).is_found()) continue;
+    queue_work_tree(reader_.resolve(folder).path);
+  }
+}
+
 void GitSurvey::survey_queue() {
   while (!queue_.empty()) {
     const GitRepository repository = std::move(queue_.back());
@@ -276,8 +337,8 @@ void GitSurvey::survey(const GitRepository& repository) {
   repositories_.push_back(repository);
   if (repository.work_tree) queue_work_tree(*repository.work_tree);
   if (own != repository.common) {
-    obey(own.child("commondir"));
-    obey(own.child("gitdir"));
+    obey(own.child("commondir"), WhenMissing::kNothing, ObeyedAs::kPointer);
+    obey(own.child("gitdir"), WhenMissing::kNothing, ObeyedAs::kPointer);
   }
   const std::optional<Resolved> redirected = follow_pointer(reader_, own, "commondir");
   if (redirected && is_git_directory(reader_, redirected->path)) {
@@ -291,24 +352,25 @@ void GitSurvey::survey(const GitRepository& repository) {
       repository.work_tree && reader_.exists(repository.work_tree->child(".git"));
   const bool may_be_going = own != repository.common && !has_work_tree;
   const WhenMissing if_read = may_be_going ? WhenMissing::kRemove : WhenMissing::kMakeFile;
-  obey(own_config, is_read ? if_read : WhenMissing::kNothing);
+  obey(own_config, is_read ? if_read : WhenMissing::kNothing, ObeyedAs::kConfig);
   if (!is_read && has_other_than_sparse_settings(reader_, own_config))
     dormant_configs_.push_back(own_config);
   GitSettings settings = common_settings_.at(repository.common);
   if (is_read) read_git_settings(reader_, own_config, settings);
-  obey_includes(settings);
+  obey_includes(settings, ObeyedAs::kIncluded);
 
   // git runs hooks and commands at the top of the work tree.
   const RealPath start = repository.work_tree.value_or(own);
   obey_settings(user_settings_, start);
   obey_settings(settings, start);
   queue_submodules(repository, settings);
+  queue_gitlinks(repository);
 }
 
 void GitSurvey::survey_common(const RealPath& common) {
   const RealPath config = common.child("config");
   const bool is_in_use = reader_.exists(common.child("HEAD"));
-  obey(config, is_in_use ? WhenMissing::kMakeFile : WhenMissing::kNothing);
+  obey(config, is_in_use ? WhenMissing::kMakeFile : WhenMissing::kNothing, ObeyedAs::kConfig);
   read_git_settings(reader_, config, common_settings_[common]);
   obey_hooks(common.child("hooks"), WhenMissing::kMakeFolder);
 

@@ -85,7 +85,7 @@ std::optional<std::string> apply_delta(std::string_view base, std::string_view d
 
 constexpr size_t kMostFolders = 16;
 /// Each takes two descriptors. git itself repacks at 50.
-constexpr size_t kMostPacks = 100;
+constexpr size_t kMostOpenPacks = 100;
 
 }  // namespace
 
@@ -217,7 +217,8 @@ std::optional<GitObject> GitObjects::load(const std::string& id) {
   const auto is_sound = [&](const std::optional<GitObject>& object) {
     return object && git_object_id(hash_, object->type, object->content) == id;
   };
-  for (GitPack& pack : packs()) {
+  if (!packs_) list_packs();
+  for (GitPack& pack : *packs_) {
     std::optional<GitObject> object = pack.read(id, budget_);
     if (is_sound(object)) return object;
   }
@@ -228,23 +229,36 @@ std::optional<GitObject> GitObjects::load(const std::string& id) {
     std::optional<GitObject> object = read_loose_object(*file, budget_);
     if (is_sound(object)) return object;
   }
+  for (const std::string& stem : further_packs_) {
+    if (!budget_.spend(kLeastCost)) break;
+    std::optional<GitPack> pack = open_pack(stem);
+    std::optional<GitObject> object = pack ? pack->read(id, budget_) : std::nullopt;
+    if (is_sound(object)) return object;
+  }
   return std::nullopt;
 }
 
-std::vector<GitPack>& GitObjects::packs() {
-  if (packs_) return *packs_;
+std::optional<GitPack> GitObjects::open_pack(const std::string& stem) {
+  std::optional<BinaryFile> index = open(stem + ".idx");
+  std::optional<BinaryFile> pack = open(stem + ".pack");
+  if (!index || !pack) return std::nullopt;
+  return GitPack(std::move(*index), std::move(*pack), hash_);
+}
+
+void GitObjects::list_packs() {
   packs_.emplace();
   for (const RealPath& objects : folders_) {
     const std::string folder = join_path(objects, "pack");
     for (const std::string& name : list_folder(folder).best_effort()) {
-      if (!name.ends_with(".idx") || packs_->size() == kMostPacks) continue;
-      const std::string stem = join_path(folder, name.substr(0, name.rfind('.')));
-      std::optional<BinaryFile> index = open(stem + ".idx");
-      std::optional<BinaryFile> pack = open(stem + ".pack");
-      if (index && pack) packs_->emplace_back(std::move(*index), std::move(*pack), hash_);
+      if (!name.ends_with(".idx")) continue;
+      std::string stem = join_path(folder, name.substr(0, name.rfind('.')));
+      if (packs_->size() == kMostOpenPacks) {
+        further_packs_.push_back(std::move(stem));
+      } else if (std::optional<GitPack> pack = open_pack(stem)) {
+        packs_->push_back(std::move(*pack));
+      }
     }
   }
-  return *packs_;
 }
 
 }  // namespace sbx

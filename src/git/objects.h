@@ -73,13 +73,15 @@ class GitObjects {
  private:
   std::optional<BinaryFile> open(const std::string& path);
   std::optional<GitObject> load(const std::string& id);
-  std::vector<GitPack>& packs();
+  std::optional<GitPack> open_pack(const std::string& stem);
+  void list_packs();
 
   std::vector<RealPath> folders_;
   GitHash hash_;
   MayRead may_read_;
   UnpackBudget budget_;
   std::optional<std::vector<GitPack>> packs_;
+  std::vector<std::string> further_packs_;  ///< Opened anew for each object.
   std::map<std::string, std::optional<GitObject>> loaded_;
 };
 

@@ -185,7 +185,7 @@ bool CommitProof::has_private_edits(const RealPath& file) {
       read_git_index(repository_.own, hash_of(reader_, repository_.common), {relative(file)});
   // The shared part of a split index may not have the mark yet, so such an entry proves nothing.
   return std::ranges::any_of(
-      index.entries, [](const IndexEntry& entry) { return entry.is_assumed || entry.offset == 0; });
+      index.entries, [](const IndexEntry& entry) { return entry.is_assumed || entry.is_shared; });
 }
 
 bool CommitProof::is_new_beside_its_kind(const std::string& commit, const std::string& path) {

@@ -26,6 +26,9 @@ class SettingsLoader {
     if (!added && least_depth->second <= depth) return;
     least_depth->second = depth;
     for (const GitSetting& setting : reader_.settings(file)) {
+      if (!setting.older_value.empty()) {
+        add_setting({.key = setting.key, .value = setting.older_value}, folder, depth);
+      }
       add_setting(setting, folder, depth);
     }
   }
@@ -59,8 +62,19 @@ class SettingsLoader {
   std::map<std::string, int> seen_;
 };
 
-/// Only a condition on the git directory is tested. Any other counts as not met.
-bool is_met(GitReader& reader, const std::string& condition, const RealPath& own) {
+constexpr std::string_view kOnBranch = "onbranch:";
+
+/// A condition on the branch counts as met, since that may change at any time.
+bool may_be_met(GitReader& reader, const std::string& condition, const RealPath& own,
+                const GitSettings& settings) {
+  constexpr std::string_view kHasRemote = "hasconfig:remote.*.url:";
+  if (condition.starts_with(kOnBranch)) return true;
+  if (condition.starts_with(kHasRemote)) {
+    return std::ranges::any_of(settings.entries, [&](const GitSettings::Entry& entry) {
+      return entry.setting.generic_key() == "remote.*.url" &&
+             git_pattern_matches(condition.substr(kHasRemote.size()), entry.setting.value);
+    });
+  }
   const bool ignores_case = condition.starts_with("gitdir/i:");
   if (!ignores_case && !condition.starts_with("gitdir:")) return false;
   std::string pattern = reader.expand(condition.substr(condition.find(':') + 1));
@@ -168,9 +182,13 @@ bool GitIgnore::ignores_itself(const std::string& path, FileKind kind) {
 
 std::vector<std::string> user_config_files(GitReader& reader) {
   // The variables are the caller's. In another shell, git reads the usual files.
+  // A git that is installed outside /usr has its own etc.
+  const std::string prefix = reader.installation_prefix();
   std::vector<std::string> files{"/etc/gitconfig",
+                                 prefix == "/usr" ? "" : join_path(prefix, "etc/gitconfig"),
                                  value_of(reader.environment(), "GIT_CONFIG_SYSTEM"),
-                                 reader.user_file("config"), reader.expand("~/.gitconfig"),
+                                 reader.user_file("config"),
+                                 reader.expand("~/.gitconfig"),
                                  value_of(reader.environment(), "GIT_CONFIG_GLOBAL")};
   std::erase_if(files, [](const std::string& file) { return !file.starts_with('/'); });
   return files;
@@ -187,8 +205,8 @@ void read_git_variables(GitReader& reader, GitSettings& settings) {
   }
 }
 
-std::string user_excludes_of(GitReader& reader, const GitRepository& repository,
-                             const MayRead& may_read) {
+std::vector<UserExcludes> user_excludes_of(GitReader& reader, const GitRepository& repository,
+                                           const MayRead& may_read) {
   GitSettings settings;
   for (const std::string& file : user_config_files(reader)) {
     read_git_settings(reader, file, settings);
@@ -199,21 +217,32 @@ std::string user_excludes_of(GitReader& reader, const GitRepository& repository,
   }
   read_git_variables(reader, settings);
 
-  std::string file = reader.user_file("ignore");
-  const auto holds = [&](const std::string& text) { return is_met(reader, text, repository.own); };
+  const auto text_of = [&](const std::string& file) {
+    const RealPath start = repository.work_tree.value_or(repository.own);
+    return std::string(file.empty() ? ""
+                                    : reader.text_if_readable(join_path(start, file), may_read));
+  };
+  const auto holds = [&](const std::string& condition) {
+    return may_be_met(reader, condition, repository.own, settings);
+  };
+  std::vector<UserExcludes> choices{{.text = text_of(reader.user_file("ignore"))}};
   for (const auto& [setting, conditions] : settings.entries) {
     if (setting.key != "core.excludesfile" || !std::ranges::all_of(conditions, holds)) continue;
     const bool is_optional = setting.value.starts_with(kOptionalPath);
-    file = reader.expand(setting.value.substr(is_optional ? kOptionalPath.size() : 0));
+    UserExcludes choice{.text = text_of(reader.expand(
+                            setting.value.substr(is_optional ? kOptionalPath.size() : 0)))};
+    for (const std::string& condition : conditions) {
+      if (condition.starts_with(kOnBranch)) choice.condition = condition;
+    }
+    if (choice.condition.empty()) choices.clear();
+    choices.push_back(std::move(choice));
   }
-  if (file.empty()) return "";
-  const RealPath start = repository.work_tree.value_or(repository.own);
-  return std::string(reader.text_if_readable(join_path(start, file), may_read));
+  return choices;
 }
 
 GitIgnore ignore_rules_of(GitReader& reader, const GitRepository& repository,
                           const MayRead& may_read) {
-  std::string base = user_excludes_of(reader, repository, may_read) + "\n";
+  std::string base = user_excludes_of(reader, repository, may_read).front().text + "\n";
   base += reader.text_if_readable(join_path(repository.common, "info/exclude"), may_read);
   const auto read_rules = [&reader, may_read,
                            top = *repository.work_tree](const std::string& path) {

@@ -73,11 +73,17 @@ void read_git_settings(GitReader& reader, const std::string& file, GitSettings& 
 /// The same for the settings in git's variables.
 void read_git_variables(GitReader& reader, GitSettings& settings);
 
-/// The text of the file that core.excludesFile names in `repository`, or of git's default.
-std::string user_excludes_of(GitReader& reader, const GitRepository& repository,
-                             const MayRead& may_read);
+/// The text of a file that core.excludesFile names, or of git's default.
+struct UserExcludes {
+  std::string condition;  ///< Such as "onbranch:main", or "" for the one that applies otherwise.
+  std::string text;
+};
 
-/// The rules by which git ignores files in the repository's work tree now.
+/// The first has no condition. git uses the last one whose condition is met.
+std::vector<UserExcludes> user_excludes_of(GitReader& reader, const GitRepository& repository,
+                                           const MayRead& may_read);
+
+/// The rules by which git ignores files in the repository's work tree, on most branches.
 GitIgnore ignore_rules_of(GitReader& reader, const GitRepository& repository,
                           const MayRead& may_read);
 

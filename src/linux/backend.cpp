@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "linux/bwrap/arguments.h"
+#include "linux/ending/record.h"
 #include "linux/guard/guard.h"
 #include "linux/guard/network.h"
 #include "linux/guard/placeholders.h"
@@ -43,6 +44,10 @@ class LinuxBackend : public Translator {
     // bwrap asks for this too, but only once it runs. By then the caller may have gone.
     checked(prctl(PR_SET_PDEATHSIG, SIGKILL), "tie the run to its caller");
     if (getppid() != caller) throw Error("the caller has ended, so the command is not started");
+  }
+
+  std::vector<Error> end_killed_runs() override {
+    return settle_for_killed_guards(current_environment());
   }
 
   Capabilities capabilities(const BackendRequest& request) override {

@@ -188,7 +188,7 @@ void print_proxy_filters(uint32_t architecture) {
   filter.print("kTracingProxy");
 }
 
-/// The guard looks at names, mounts on them, and ends the run. It makes no socket, and runs no
+/// The guard looks at files, mounts on them, and ends the run. It makes no socket, and runs no
 /// program.
 void print_guard_filter(uint32_t architecture) {
   Filter filter(kRefuse, {architecture}, kAbsent);
@@ -204,6 +204,9 @@ void print_guard_filter(uint32_t architecture) {
   filter.add(SCMP_ACT_ALLOW,
              "open_tree move_mount mount_setattr umount2 mkdirat mknodat unlinkat fchmod fchmodat "
              "chmod ftruncate utimensat");
+  // For git's copies and the quarantine.
+  filter.add(SCMP_ACT_ALLOW,
+             "pread64 fsync rename renameat renameat2 linkat symlinkat unlink chroot geteuid");
   filter.add(SCMP_ACT_ALLOW,
              "kill pidfd_open pidfd_send_signal waitid wait4 setpgid prctl clone signalfd4");
   // It may let bwrap's monitor go on, but not write to it: the monitor is not confined.

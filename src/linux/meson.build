@@ -14,6 +14,9 @@ if is_linux
                              capture: true)
   small_sources += files('allow_server.cpp', 'backend.cpp', 'bwrap_program.cpp',
     'observer.cpp', 'filters.cpp', 'guard/folder_events.cpp', 'guard/guard.cpp',
+    'ending/carry_back.cpp', 'ending/new_repositories.cpp', 'ending/quarantine.cpp',
+    'ending/record.cpp', 'ending/unfinished_git.cpp', 'guard/git_copies.cpp',
+    'guard/hooks_copy.cpp', 'guard/redirections.cpp',
     'guard/init.cpp', 'guard/masks.cpp', 'guard/monitor.cpp', 'guard/netlink.cpp',
     'guard/network.cpp', 'guard/placeholders.cpp', 'guard/placement.cpp', 'guard/watcher.cpp',
     'host.cpp', 'inputs.cpp', 'kept_overlay.cpp', 'landlock.cpp', 'launch.cpp', 'listeners.cpp',

@@ -35,6 +35,12 @@ struct Context {
     return sbx::expand_one(anchors, policy, entry);
   }
 
+  /// Whether a guard watches the run, and ends it.
+  [[nodiscard]] bool is_watched() const {
+    return !capabilities.rules_follow_names &&
+           (!options.watch || options.watch->value != WatchMode::kNone);
+  }
+
   /// Throws if `path` is in /proc or /dev, where no restriction can be placed.
   void refuse_kernel_folder(const RealPath& path) const;
   /// Throws if `pattern`, which takes access away, starts where the scan does not go.

@@ -98,7 +98,7 @@ class GitRules {
     reveal_borrowed_objects(phase_, reader_, *repository);
   }
 
-  void protect(const PathSet& tops) {
+  void protect(const PathSet& tops, bool can_write) {
     GitSurvey survey(reader_);
     for (const RealPath& top : tops) {
       survey.add_work_tree(top);
@@ -107,6 +107,8 @@ class GitRules {
     }
     const auto named = repository_from_variables(reader_, phase_.anchors.current_folder);
     if (named) survey.add_repository(*named);
+    if (phase_.git.mode != GitMode::kWrite) propose_git_copies(phase_, reader_, survey);
+    if (!can_write) return;
 
     for (const GitRepository& repository : survey.repositories()) {
       phase_.git_directories.insert(repository.common);
@@ -114,7 +116,11 @@ class GitRules {
       if (phase_.git.mode == GitMode::kReadOnly) protect({.path = repository.common});
     }
     if (phase_.git.mode == GitMode::kWrite) return;
-    for (const ObeyedPath& obeyed : survey.obeyed()) protect(obeyed);
+    std::vector<ObeyedPath> obeyed = survey.obeyed();
+    for (const GitRepository& repository : survey.repositories())
+      let_be_removed(repository, obeyed);
+    for (const ObeyedPath& one : obeyed) protect(one);
+    if (phase_.is_watched()) prepare_for_end(survey, obeyed);
     for (const RealPath& file : survey.redirections()) {
       phase_.diagnostics.warnings.emplace_back(
           quote(file) + " sends git to another config and other hooks, and git did not make it",
@@ -179,6 +185,57 @@ class GitRules {
          .presence = obeyed.may_vanish ? Presence::kFleeting : Presence::kNamed});
   }
 
+  /// `git worktree remove` would stop halfway at a mount. So where a linked work tree has nothing
+  /// else to protect, its pointers are taken out of `obeyed`, and the guard watches them.
+  void let_be_removed(const GitRepository& repository, std::vector<ObeyedPath>& obeyed) {
+    const bool can_be_watched = phase_.is_watched() && phase_.store.draft.empty();
+    if (!can_be_watched || repository.own == repository.common || !repository.work_tree) return;
+    const RealPath& tree = *repository.work_tree;
+    if (phase_.git.mode != GitMode::kCommit || is_within(phase_.anchors.project, tree) ||
+        !is_writable(tree.parent()) || !is_writable(repository.own.parent())) {
+      return;
+    }
+    PathMap<std::string> pointers;
+    for (const RealPath& file :
+         {tree.child(".git"), repository.own.child("commondir"), repository.own.child("gitdir")}) {
+      if (phase_.disk.status(file).kind != FileKind::kFile) return;
+      pointers[file] = reader_.text(file);
+    }
+    const auto is_pointer = [&](const ObeyedPath& one) { return pointers.contains(one.path); };
+    const auto is_in_the_way = [&](const ObeyedPath& one) {
+      return !is_pointer(one) && (is_within(one.path, tree) || is_within(one.path, repository.own));
+    };
+    if (std::ranges::any_of(obeyed, is_in_the_way)) return;
+    std::erase_if(obeyed, is_pointer);
+    phase_.git.pointers.merge(pointers);
+  }
+
+  /// Notes what is protected, so that the end of the run can tell what else git outside would obey.
+  void prepare_for_end(const GitSurvey& survey, const std::vector<ObeyedPath>& obeyed) {
+    QuarantinePlan& end = phase_.quarantine;
+    end.repositories = survey.repositories();
+    phase_.git.gitlinks = survey.gitlinks();
+    for (const ObeyedPath& one : obeyed) {
+      if (one.role == ObeyedAs::kConfig) end.configs.insert(reader_.resolve(one.path).path);
+    }
+    for (RealPath folder = phase_.anchors.project;; folder = folder.parent()) {
+      end.starts.push_back(folder);
+      if (!phase_.anchors.work_trees.empty()) forbid_head_in(folder);
+      if (folder == phase_.anchors.top() || folder.is_root()) break;
+    }
+    for (const GitRepository& repository : end.repositories) {
+      if (repository.work_tree) forbid_head_in(*repository.work_tree);
+    }
+  }
+
+  /// git takes a folder with a HEAD, objects and refs for a repository, and obeys its config.
+  void forbid_head_in(const RealPath& folder) {
+    const RealPath head = folder.child("HEAD");
+    const FileKind kind = phase_.disk.status(head).kind;
+    if (!is_writable(head) || (kind != FileKind::kMissing && kind != FileKind::kFolder)) return;
+    phase_.forbidden.emplace(head, own_rule(Rule::Kind::kGit, head));
+  }
+
   /// git deletes the HEAD and the index of a linked work tree whose .git it cannot find.
   void keep_from_pruning(const GitRepository& repository) {
     const bool is_linked = repository.own != repository.common && repository.work_tree;
@@ -214,7 +271,7 @@ void add_git(GrantPhase& phase) {
   const auto writes = [](const GrantPattern& grant) { return grant.access == Access::kWrite; };
   const bool can_write =
       !phase.write_grants.empty() || std::ranges::any_of(phase.grant_patterns, writes);
-  if (can_write) rules.protect(tops);
+  rules.protect(tops, can_write);
 }
 
 GitReader git_reader_for(const Anchors& anchors, Resolver& disk) {
@@ -234,10 +291,16 @@ std::optional<RealPath> repository_ceiling(const Anchors& anchors, const PathSet
   return std::nullopt;
 }
 
+std::vector<std::string> MaskedWorkTree::paths() const {
+  std::vector<std::string> all;
+  for (const std::vector<RealPath>* list : {&masked, &locked}) {
+    for (const RealPath& path : *list) all.push_back(path_below(*repository.work_tree, path));
+  }
+  return all;
+}
+
 GitIndex MaskedWorkTree::read_index(GitReader& reader) const {
-  std::vector<std::string> paths;
-  for (const RealPath& path : masked) paths.push_back(path_below(*repository.work_tree, path));
-  return read_git_index(repository.own, hash_of(reader, repository.common), paths);
+  return read_git_index(repository.own, hash_of(reader, repository.common), paths());
 }
 
 PathMap<MaskedWorkTree> masked_work_trees(const Anchors& anchors, const PathSet& write_grants,
@@ -247,15 +310,20 @@ PathMap<MaskedWorkTree> masked_work_trees(const Anchors& anchors, const PathSet&
   PathMap<MaskedWorkTree> trees;
   RepositoryFinder finder(reader);
   for (const auto& [path, point] : mount_points) {
-    if (point.presence == MountPoint::Presence::kAbsent || point.kind == FileKind::kLink) continue;
     const std::optional<RealPath> top = repository_ceiling(anchors, write_grants, path);
-    if (!top || access.verdict(path).reads_host()) continue;
-    if (!access.verdict(path.parent()).reads_host()) continue;
+    if (!top || point.kind == FileKind::kLink) continue;
+    const Verdict verdict = access.verdict(path);
+    const Verdict around = access.verdict(path.parent());
+    const bool is_masked = point.presence != MountPoint::Presence::kAbsent && around.reads_host() &&
+                           !verdict.reads_host();
+    const bool is_locked = around.writes_host() && !verdict.write();
+    if ((!is_masked && !is_locked) || (!is_masked && name_of(path) == ".git")) continue;
     const GitRepository* repository = finder.around(path, *top);
     if (repository == nullptr || is_within(path, repository->work_tree->child(".git"))) continue;
-    const auto entry =
-        trees.try_emplace(*repository->work_tree, MaskedWorkTree{.repository = *repository});
-    entry.first->second.masked.push_back(path);
+    MaskedWorkTree& tree =
+        trees.try_emplace(*repository->work_tree, MaskedWorkTree{.repository = *repository})
+            .first->second;
+    (is_masked ? tree.masked : tree.locked).push_back(path);
   }
   return trees;
 }

@@ -5,6 +5,7 @@
 
 #include "git/index.h"
 #include "git/layout.h"
+#include "git/obeyed.h"
 #include "plan/plan.h"
 
 // How the planner, and `check`, find the repositories that the rules touch.
@@ -20,11 +21,26 @@ MayRead readable_under(const AccessRules& access);
 std::optional<RealPath> repository_ceiling(const Anchors& anchors, const PathSet& write_grants,
                                            const RealPath& path);
 
-/// The outermost paths in one work tree where the command does not get the host's files.
+struct GrantPhase;
+
+/// git_copies.cpp: plans a copy of each config and hooks folder that `survey` has found.
+void propose_git_copies(GrantPhase& phase, GitReader& reader, const GitSurvey& survey);
+
+/// A link and its text, to compare with another.
+inline std::string link_as_text(const Link& link) { return link.path.str() + '\0' + link.target; }
+
+/// quarantine.cpp: stands for the bytes of a file.
+std::string digest_of_file(const RealPath& file);
+
+/// The outermost paths in one work tree where the command does not get the host's files, or cannot
+/// change them.
 struct MaskedWorkTree {
   GitRepository repository;
   std::vector<RealPath> masked;
+  std::vector<RealPath> locked;  ///< Write-protected or held, in a writable folder.
 
+  /// All of those, relative to the work tree.
+  [[nodiscard]] std::vector<std::string> paths() const;
   /// The entries at or below those paths.
   [[nodiscard]] GitIndex read_index(GitReader& reader) const;
 };

@@ -1,12 +1,11 @@
 // A mask is the unreadable file or folder that is mounted over a denied one. git inside must take
-// it for neither a change nor a new file.
+// it for neither a change nor a new file. Nor must it try to remove a write-protected one.
 
 #include <sys/stat.h>
 
 #include <algorithm>
 
 #include "base/text.h"
-#include "git/objects.h"
 #include "git/settings.h"
 #include "plan/git.h"
 #include "plan/mount_points.h"
@@ -32,8 +31,14 @@ class MaskFitter {
         repository_(tree.repository),
         top_(*repository_.work_tree),
         masks_(tree.masked),
-        index_(tree.read_index(reader)),
-        repair_{.own = repository_.own, .hash = hash_of(reader, repository_.common)} {}
+        locked_(tree.locked),
+        restricted_{.repository = repository_,
+                    .hash = hash_of(reader, repository_.common),
+                    .paths = tree.paths(),
+                    .index = stamp_of(repository_.own.child("index")),
+                    .commit_message = stamp_of(repository_.own.child("COMMIT_EDITMSG")),
+                    .git_directory = stamp_of(repository_.own)},
+        index_(tree.read_index(reader)) {}
 
   void run() {
     for (const IndexEntry& entry : index_.entries) {
@@ -48,15 +53,19 @@ class MaskFitter {
     const bool is_overlaid =
         !phase_.grants.store.draft.empty() ||
         phase_.access.verdict(repository_.own).grant->access == Access::kOverlay;
-    if (!repair_.entries.empty() && is_own && !is_overlaid) {
-      phase_.index_repairs.push_back(repair_);
-    } else if (!repair_.entries.empty() && !phase_.grants.store.draft.empty()) {
+    if (!racy_.empty() && is_own && !is_overlaid) {
+      phase_.git.index_repairs.push_back(
+          {.own = repository_.own, .work_tree = top_, .hash = restricted_.hash});
+    } else if (!racy_.empty() && !phase_.grants.store.draft.empty()) {
       phase_.diagnostics.warnings.emplace_back(
-          "git will try to read the denied " + quote(repair_.entries.front().path) +
+          "git will try to read the denied " + quote(racy_) +
               " in this draft, so `git add -A` fails",
           "before the draft's first run, let sbx mend git's index: sbx run -- true");
     }
     note_settings();
+    if (!phase_.access.verdict(repository_.own).writes_host() || is_overlaid) return;
+    restricted_.entries = std::move(index_.entries);
+    phase_.git.restricted.push_back(std::move(restricted_));
   }
 
  private:
@@ -103,59 +112,64 @@ class MaskFitter {
   }
 
   void fake_stat(const RealPath& path, const IndexEntry& entry) {
-    IndexRepair::Values values{.path = entry.path, .mtime = entry.mtime, .size = entry.size};
     const FileKind kind = kind_in_index(entry);
     if (kind != FileKind::kFolder && phase_.capabilities.masks_take_fake_stat) {
-      // git zeroes the size of an entry that it has found to be out of date.
-      if (entry.size == 0) values.size = size_of_blob(entry.id);
-      // It compares the bytes of a file that may have changed in the second of the index's write.
-      const bool is_racy = entry.mtime >= index_.written;
-      if (is_racy || values.size != entry.size) {
-        constexpr std::uint32_t kSecondsOlder = 2;
-        const auto newest = std::min<std::uint32_t>(entry.mtime, index_.written);
-        values.mtime = newest - std::min(newest, kSecondsOlder);
-        repair_.entries.push_back(values);
-      }
+      // git compares the bytes of a file that may have changed in the second of the index's write.
+      if (entry.mtime == index_.written) racy_ = entry.path;
+      if (!entry.is_assumed) restricted_.denied.push_back(entry.path);
     }
     // A link's size is the length of its text.
-    if (kind == FileKind::kLink) values.size = std::clamp<std::uint32_t>(values.size, 1, 4095);
-    phase_.fake_stats[path] = {.kind = kind,
-                               .size = values.size,
-                               .modified_seconds = values.mtime,
-                               .executable = (entry.mode & S_IXUSR) != 0};
+    const bool is_link = kind == FileKind::kLink;
+    phase_.fake_stats[path] = {
+        .kind = kind,
+        .size = is_link ? std::clamp<std::uint32_t>(entry.size, 1, 4095) : entry.size,
+        .modified_seconds = entry.mtime,
+        .executable = (entry.mode & S_IXUSR) != 0};
     has_fake_stats_ = true;
   }
 
-  std::uint32_t size_of_blob(const std::string& id) {
-    if (!objects_) {
-      const RealPath folder = reader_.resolve(repository_.common.child("objects")).path;
-      objects_.emplace(reader_, folder, repair_.hash, readable_under(phase_.access));
-    }
-    const GitObject* blob = objects_->find(id, "blob");
-    return blob == nullptr ? 0 : static_cast<std::uint32_t>(blob->content.size());
+  [[nodiscard]] bool has_tracked_part(const RealPath& path) const {
+    const auto first = tracked_.lower_bound(path);
+    return first != tracked_.end() && is_within(first->first, path);
   }
 
-  /// A line for each masked path that git would try to add or to list.
-  std::string exclusions() {
-    std::optional<GitIgnore> rules;
-    std::string lines;
+  /// False if git ignores the path already.
+  bool exclude(const RealPath& path) {
+    if (!rules_) rules_ = ignore_rules_of(reader_, repository_, readable_under(phase_.access));
+    const std::string name = path_below(top_, path);
+    if (rules_->ignores(name, phase_.paths.mount_points.at(path).kind)) return false;
+    exclusions_ += "/" + git_pattern_for(name) + "\n";
+    return true;
+  }
+
+  /// Adds a line for each restricted path that git would try to add, to list or to remove.
+  void exclude_untracked() {
     for (const RealPath& mask : masks_) {
-      const FileKind kind = phase_.paths.mount_points.at(mask).kind;
-      const bool is_tracked_file = kind != FileKind::kFolder && tracked_.contains(mask);
-      if (is_tracked_file || phase_.access.verdict(mask).read()) continue;
-      if (!rules) rules = ignore_rules_of(reader_, repository_, readable_under(phase_.access));
-      const std::string path = path_below(top_, mask);
-      if (!rules->ignores(path, kind)) lines += "/" + git_pattern_for(path) + "\n";
+      const bool is_folder = phase_.paths.mount_points.at(mask).kind == FileKind::kFolder;
+      if ((!is_folder && tracked_.contains(mask)) || phase_.access.verdict(mask).read()) continue;
+      // At the top lie the user's own secrets. Further down, it may be a new fixture.
+      const bool may_be_missed = exclude(mask) && mask.parent() != top_ && !has_tracked_part(mask);
+      if (may_be_missed) restricted_.left_out.push_back(path_below(top_, mask));
     }
-    return lines;
+    for (const RealPath& path : locked_) {
+      const bool is_held =
+          phase_.paths.mount_points.at(path).presence == MountPoint::Presence::kAbsent;
+      if (phase_.git.copies.contains(path) || has_tracked_part(path)) continue;
+      if (is_held && phase_.capabilities.rules_follow_names) continue;
+      const bool is_file = phase_.paths.mount_points.at(path).kind == FileKind::kFile;
+      if (exclude(path) && is_file && !phase_.paths.to_create.contains(path)) {
+        restricted_.left_out.push_back(path_below(top_, path));
+      }
+    }
   }
 
   void note_settings() {
     GitMaskSettings settings{.git_directory = repository_.own, .has_fake_stats = has_fake_stats_};
-    if (const std::string lines = exclusions(); !lines.empty()) {
+    exclude_untracked();
+    if (!exclusions_.empty()) {
       // git reads only one excludes file, so this one must repeat the user's.
-      settings.excludes =
-          user_excludes_of(reader_, repository_, readable_under(phase_.access)) + "\n" + lines;
+      settings.excludes = user_excludes_of(reader_, repository_, readable_under(phase_.access));
+      for (UserExcludes& choice : settings.excludes) choice.text += "\n" + exclusions_;
     }
     if (has_fake_stats_ || !settings.excludes.empty())
       phase_.git_settings.push_back(std::move(settings));
@@ -166,10 +180,13 @@ class MaskFitter {
   const GitRepository& repository_;
   const RealPath& top_;
   const std::vector<RealPath>& masks_;
+  const std::vector<RealPath>& locked_;
+  RestrictedInTree restricted_;
   GitIndex index_;
-  IndexRepair repair_;
   PathMap<const IndexEntry*> tracked_;
-  std::optional<GitObjects> objects_;
+  std::string racy_;  ///< A masked file whose bytes git would read, or "".
+  std::optional<GitIgnore> rules_;
+  std::string exclusions_;
   bool has_fake_stats_ = false;
 };
 
@@ -180,6 +197,19 @@ void show_linked_work_trees(MountPhase& phase) {
     if (phase.access.verdict(dot_git).reads_host()) continue;
     phase.fake_stats.try_emplace(dot_git, FakeStat{.kind = FileKind::kFile});
   }
+}
+
+/// To compare a file that has been touched, Git LFS writes a copy of it into its storage.
+void give_lfs_room(MountPhase& phase, GitReader& reader) {
+  if (phase.anchors.work_trees.empty()) return;
+  const std::optional<GitRepository> repository =
+      repository_at(reader, phase.anchors.work_trees.front());
+  if (!repository || phase.access.verdict(repository->common).write()) return;
+  if (!examine(repository->common.child("lfs")).is_found()) return;
+  std::vector<GitMaskSettings>& all = phase.git_settings;
+  auto own = std::ranges::find(all, repository->own, &GitMaskSettings::git_directory);
+  if (own == all.end()) own = all.insert(own, {.git_directory = repository->own});
+  own->moves_lfs_storage = true;
 }
 
 }  // namespace
@@ -199,6 +229,7 @@ void fit_masks_to_git(MountPhase& phase) {
           error.hint);
     }
   }
+  give_lfs_room(phase, reader);
   show_linked_work_trees(phase);
 }
 

@@ -59,6 +59,7 @@ std::tuple<Grants, GrantRules, FoundPaths> plan_grants(const Context& context) {
   hide_stores(phase);
   add_endpoints(phase);
   add_git(phase);
+  add_quarantine(phase);
   protect_work_trees(phase);
   protect_own_files(phase);
   read_credentials(phase);

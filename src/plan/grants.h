@@ -19,11 +19,12 @@ struct Protection {
   enum class IfMissing { kIgnore, kHold, kMakeFile, kMakeFolder };
 
   std::string path;
-  Rule::Kind reason;
+  Rule::Kind reason = Rule::Kind::kWritten;
   Restriction::Kind kind = Restriction::Kind::kDenyWrite;
   IfMissing if_missing = IfMissing::kIgnore;
   /// With kFleeting, the launch goes on if the path has gone by then.
   MountPoint::Presence presence = MountPoint::Presence::kNamed;
+  const Rule* entry = nullptr;  ///< In place of a reason: the policy's entry that calls for it.
 };
 
 /// A granted path, and the variables that are to name it.
@@ -43,7 +44,8 @@ struct Grants {
   std::vector<PlannedCredential> credentials;
   std::vector<RealPath> policy_files;
   StorePlan store;
-  GitPlan git;
+  GitPlan git;                ///< With every copy that the restrictions may yet rule out.
+  QuarantinePlan quarantine;  ///< The same for its files.
 
   std::vector<Protection> protections;
   PathMap<Rule> forbidden;
@@ -133,6 +135,9 @@ void add_endpoints(GrantPhase& phase);
 
 /// git.cpp: lets git record work, and protects each file that git outside would obey.
 void add_git(GrantPhase& phase);
+
+/// quarantine.cpp: looks at each file of filesystem.quarantine, and protects the untracked ones.
+void add_quarantine(GrantPhase& phase);
 
 /// credentials.cpp: reads each value, allows its hosts, and protects the files that it rests on.
 void read_credentials(GrantPhase& phase);

@@ -51,7 +51,12 @@ void pin_links(MountPhase& phase) {
 
 MountPoints plan_mount_points(const Context& context, const Grants& grants,
                               const AccessRules& access, FoundPaths paths) {
-  MountPhase phase{context, {.paths = std::move(paths)}, grants, access};
+  MountPhase phase{context,
+                   {.paths = std::move(paths), .git = grants.git, .quarantine = grants.quarantine},
+                   grants,
+                   access};
+  choose_git_copies(phase);
+  complete_quarantine(phase);
   fit_masks_to_git(phase);
   for (const auto& [file, kind] : PathMap<FileKind>(phase.paths.pinned)) pin_ancestors(phase, file);
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "git/index.h"
+#include "git/settings.h"
 #include "plan/restrictions.h"
 
 // Phase 3: the paths at which a backend enforces the rules, and what the command sees there.
@@ -13,13 +13,15 @@ namespace sbx {
 struct GitMaskSettings {
   RealPath git_directory;
   bool has_fake_stats = false;
-  std::string excludes;  ///< The text of an excludes file, or "" if none is needed.
+  std::vector<UserExcludes> excludes;  ///< With sbx's lines added. None if there are no such lines.
+  bool moves_lfs_storage = false;
 };
 
 struct MountPoints {
   FoundPaths paths;
   PathMap<FakeStat> fake_stats;
-  std::vector<IndexRepair> index_repairs;
+  GitPlan git;
+  QuarantinePlan quarantine;
   std::vector<GitMaskSettings> git_settings;
 };
 
@@ -33,8 +35,14 @@ struct MountPhase : Context, MountPoints {
   const AccessRules& access;
 };
 
-/// git_masks.cpp: makes git pass over each masked file. A tracked one gets the size and time that
-/// the index has, and any other gets a line in an excludes file.
+/// git_copies.cpp: leaves a copy of git's files only where no other rule is on them.
+void choose_git_copies(MountPhase& phase);
+
+/// quarantine.cpp: leaves out what the command cannot write.
+void complete_quarantine(MountPhase& phase);
+
+/// git_masks.cpp: makes git pass over each masked or write-protected file. A tracked, masked one
+/// gets the size and time that the index has, and an untracked one gets a line in an excludes file.
 void fit_masks_to_git(MountPhase& phase);
 
 }  // namespace sbx

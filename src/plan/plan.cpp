@@ -31,7 +31,6 @@ Plan assemble(const Context& context, Grants grants, Restrictions restrictions, 
   FoundPaths& paths = mounts.paths;
   paths.to_create.merge(process.to_create);
   for (const RealPath& path : process.not_worth_awaiting) paths.awaited.erase(path);
-  grants.git.index_repairs = std::move(mounts.index_repairs);
   grants.store.cache_seeds = std::move(grants.cache_seeds);
   process.network_plan.credentials = std::move(grants.credentials);
   return {.capabilities = context.capabilities,
@@ -56,7 +55,8 @@ Plan assemble(const Context& context, Grants grants, Restrictions restrictions, 
           .replaced_files = std::move(process.replaced_files),
           .left_out_keys = std::move(process.left_out_keys),
           .temp_folders = std::move(process.temp_folders),
-          .git = std::move(grants.git),
+          .git = std::move(mounts.git),
+          .quarantine = std::move(mounts.quarantine),
           .store = std::move(grants.store),
           .network = std::move(grants.network),
           .network_plan = std::move(process.network_plan),

@@ -9,7 +9,9 @@
 #include <vector>
 
 #include "base/fd.h"
+#include "git/harmless.h"
 #include "git/index.h"
+#include "git/layout.h"
 #include "net/credential.h"
 #include "plan/access.h"
 #include "plan/anchors.h"
@@ -69,11 +71,71 @@ struct Command {
   std::vector<std::string> arguments;  ///< The first is the name that the program was called by.
 };
 
+/// One of git's files of which the command gets a copy of its own. The host's is write-protected.
+struct GitCopy {
+  enum class Kind {
+    kHooks,
+    kConfig,
+    kReadOnlyConfig,  ///< Only to keep a password or a token from the command.
+  };
+
+  Kind kind = Kind::kHooks;
+  std::optional<GitRepository> repository;  ///< Of a config; of hooks, if they lie in a work tree.
+  GitAtLaunch launch;                       ///< Of a writable config.
+};
+
+/// The folder in each copy of a hooks folder that is sbx's own.
+inline constexpr std::string_view kOwnInHooks = ".sbx";
+
+/// The paths in one work tree that git inside cannot change, or cannot read.
+struct RestrictedInTree {
+  GitRepository repository;
+  GitHash hash = GitHash::kSha1;
+  std::vector<std::string> paths;     ///< Relative to the work tree, as are those below.
+  std::vector<IndexEntry> entries;    ///< What the index had for them at launch.
+  std::vector<std::string> denied;    ///< Tracked files whose changes git inside does not see.
+  std::vector<std::string> left_out;  ///< Untracked ones that git inside is told to pass over.
+  FileStamp index;                    ///< At launch, as are the next two.
+  FileStamp commit_message;           ///< `git commit` writes it, even if it commits nothing.
+  FileStamp git_directory;
+};
+
 struct GitPlan {
   GitMode mode = GitMode::kCommit;
   std::optional<Rule> rule;  ///< None if the mode is only the default.
-  /// To write to the index before the launch, or git would read the bytes of a masked file.
+  /// To do before the launch, or git would read the bytes of a masked file.
   std::vector<IndexRepair> index_repairs;
+  PathMap<GitCopy> copies;
+  /// The text of each file that links a work tree to its git directory, where the command may
+  /// remove that work tree. The guard undoes any other change.
+  PathMap<std::string> pointers;
+  PathMap<Gitlinks> gitlinks;  ///< By git directory.
+  std::vector<RestrictedInTree> restricted;
+};
+
+/// One file of filesystem.quarantine, as it was at launch.
+struct QuarantineEntry {
+  enum class State { kMissing, kTracked, kUntracked };
+
+  std::string path;
+  State state = State::kMissing;
+  std::string digest;
+  std::vector<std::string> links;  ///< Those that led to it: see link_as_text.
+};
+
+/// All that the end of a run must know in order to quarantine. It is stored for the run's duration.
+struct QuarantinePlan {
+  std::vector<QuarantineEntry> files;
+  RealPath top;  ///< Of the outermost work tree, or the project.
+  /// Whether the command can write in a folder. The nearest entry at or above a path decides.
+  PathMap<bool> writable;
+
+  // These three are empty unless git's files are protected.
+  std::vector<GitRepository> repositories;  ///< Those whose config and hooks are.
+  PathSet configs;                          ///< Their config files that are.
+  std::vector<RealPath> starts;             ///< Where git outside looks for the project's.
+
+  [[nodiscard]] bool could_write(RealPath path) const;
 };
 
 /// What a backend knows about overlays here, beyond Capabilities::no_overlay.
@@ -162,7 +224,7 @@ struct Plan {
   /// Missing paths that a restriction names, and that are not held. A watched run covers each once
   /// it appears.
   PathSet awaited;
-  /// Missing paths where a placeholder would break git. A watched run removes a file made there.
+  /// Missing paths where a placeholder would break git. A watched run takes away a file made there.
   PathMap<Rule> forbidden;
   /// Folders changed while the scan read them, so it may have missed a match that was moved.
   bool scan_was_disturbed = false;
@@ -176,6 +238,7 @@ struct Plan {
   PathSet temp_folders;  ///< To make in `temp_folder`.
 
   GitPlan git;
+  QuarantinePlan quarantine;
   StorePlan store;
   NetworkPolicy network;
   NetworkPlan network_plan;

@@ -26,9 +26,21 @@ void give_git_settings(ProcessPhase& phase, const GitMaskSettings& wanted) {
   const std::string name = "git/" + id_to_hex(git_digest(GitHash::kSha1, wanted.git_directory));
   std::string settings = "[core]\n";
   if (wanted.has_fake_stats) settings += "checkStat = minimal\ntrustctime = false\n";
-  if (!wanted.excludes.empty()) {
-    const RealPath excludes = phase.provide_file(name + ".ignore", {.text = wanted.excludes});
-    settings += git_config_text({{.key = "core.excludesFile", .value = excludes}});
+  for (size_t i = 0; i < wanted.excludes.size(); ++i) {
+    const auto& [condition, text] = wanted.excludes[i];
+    const std::string own = name + "-" + std::to_string(i);
+    const std::string line =
+        "excludesFile = " + git_config_string(phase.provide_file(own + ".ignore", {.text = text})) +
+        "\n";
+    if (condition.empty()) {
+      settings += line;
+      continue;
+    }
+    const RealPath included = phase.provide_file(own + ".config", {.text = "[core]\n" + line});
+    settings += git_config_text({{.key = "includeIf." + condition + ".path", .value = included}});
+  }
+  if (wanted.moves_lfs_storage) {
+    settings += git_config_text({{.key = "lfs.storage", .value = phase.temp_folder.child("lfs")}});
   }
   const RealPath file = phase.provide_file(name + ".config", {.text = settings});
   const GitSetting include{

@@ -1,7 +1,10 @@
 // The protections, deny and deny_write, as patterns on resolved paths.
 
+#include <algorithm>
+
 #include "base/text.h"
 #include "plan/restrictions.h"
+#include "policy/catalog.h"
 #include "policy/path_syntax.h"
 
 namespace sbx {
@@ -40,8 +43,11 @@ class EntryResolver {
 
   void add_own(const Protection& protection) {
     if (!is_needed(protection) || !own_.emplace(protection.path, protection.kind).second) return;
+    const Rule* entry = protection.entry;
     const size_t id = access_.restrict(
-        {.kind = protection.kind, .rule = own_rule(protection.reason, protection.path)});
+        {.kind = protection.kind,
+         .rule = entry != nullptr ? *entry : own_rule(protection.reason, protection.path),
+         .origin = entry != nullptr ? origin_of(*entry) : Restriction::kOwnOrigin});
     NamedPath& named = add_named(id, protection.path, protection.if_missing);
     named.presence = protection.presence;
     named.names_folder = ends_as_folder(protection.path);
@@ -50,6 +56,18 @@ class EntryResolver {
   std::vector<NamedPath> take_named() { return std::move(named_); }
 
  private:
+  /// An exception cancels a protection that an entry calls for, as it would cancel that entry.
+  [[nodiscard]] int origin_of(const Rule& entry) const {
+    const Source& source = *entry.position.source;
+    const std::vector<Origin>& origins = phase_.policy.origins;
+    const auto found = std::ranges::find_if(origins, [&](const Origin& origin) {
+      if (origin.kind != Origin::Kind::kBuiltin) return origin.text == source.text;
+      return source.name == std::string(kBuiltinPrefix) + origin.builtin;
+    });
+    return found == origins.end() ? Restriction::kOwnOrigin
+                                  : static_cast<int>(found - origins.begin());
+  }
+
   /// Whether the command could do what `protection` forbids, were it left out.
   bool is_needed(const Protection& protection) {
     const Resolved target = disk_.resolve(protection.path);

@@ -423,8 +423,7 @@ void narrow_to_secrets(RestrictionPhase& phase) {
 /// A watched run also denies the copies that editors keep beside a denied file. This finds those
 /// that are there already, and the guard covers the later ones.
 void deny_editor_files(RestrictionPhase& phase) {
-  const Maybe<WatchMode>& watch = phase.options.watch;
-  if (phase.capabilities.rules_follow_names || (watch && watch->value == WatchMode::kNone)) return;
+  if (!phase.is_watched()) return;
   PathMap<MountPoint>& mount_points = phase.paths.mount_points;
   PathSet folders;
   for (const auto& [path, mount_point] : mount_points) {

@@ -63,6 +63,10 @@ std::vector<Branch> branches_of(const Plan& plan) {
     if (plan.held.contains(path)) branch.label += " (missing, held)";
     if (plan.to_create.contains(path)) branch.label += " (missing, to be made)";
     if (plan.replaced_files.contains(path)) branch.label += " (a copy without tokens)";
+    if (const auto copy = plan.git.copies.find(path); copy != plan.git.copies.end()) {
+      const bool is_writable = copy->second.kind != GitCopy::Kind::kReadOnlyConfig;
+      branch.label += is_writable ? " (the command has its own copy)" : " (a copy without tokens)";
+    }
     if (is_kept(plan, path)) branch.label += " (kept)";
     open.push_back(tree.size());
     tree.push_back(std::move(branch));
@@ -156,6 +160,21 @@ json::array copies_json(const Plan& plan) {
     return json::object(
         {{"path", copy.first.str()}, {"left_out", json_array(copy.second, std::identity())}});
   });
+}
+
+TextLines quarantine_names(const Policy& policy) {
+  TextLines names;
+  for (const Setting<std::string>& entry : policy.quarantine) names.push_back(entry.value);
+  return names;
+}
+
+std::string quarantine_summary(const Plan& plan) {
+  if (plan.capabilities.rules_follow_names)
+    return "each of these is write-protected, unless it is tracked";
+  if (plan.watch == WatchMode::kNone)
+    return "with watch = \"none\", a missing one of these is not covered";
+  if (!plan.store.draft.empty()) return "`sbx draft diff` lists changes to these first";
+  return "a new one of these is renamed at the end of the run, and a changed one is named";
 }
 
 TextLines network_lines_of(const Policy& policy, const Plan& plan) {
@@ -300,6 +319,9 @@ std::string Overview::to_text(const Style& style) const {
   }
   if (plan.store.cache)
     section("Own cache", plan.store.cache->str() + " (`sbx clean` removes it)", {});
+  if (!policy.quarantine.empty()) {
+    section("Quarantine", quarantine_summary(plan), {join(quarantine_names(policy), " ")});
+  }
   section("Watch", watch_summary(plan), {});
   section("Network", network_word(plan), network_lines_of(policy, plan));
   if_any("Credentials", credential_lines(policy, plan));
@@ -316,24 +338,28 @@ std::string Overview::to_text(const Style& style) const {
 json::value Overview::to_json() const {
   const json::object network(
       {{"mode", network_word(plan)}, {"rules", rules_json(network_rules(policy, plan))}});
-  return json::object({{"project", plan.anchors.project.str()},
-                       {"policies", strings_json(policy_names(policy))},
-                       {"trusted_policy", string_or_null(plan.store.trusted_policy)},
-                       {"restrictions_of", strings_json(restricting_files(policy))},
-                       {"paths", access_tree_json(plan)},
-                       {"entries", rules_json(path_rules(policy))},
-                       {"spared", strings_json(spared_paths(plan))},
-                       {"copies", copies_json(plan)},
-                       {"watch", watch_word(plan)},
-                       {"network", network},
-                       {"credentials", credentials_json(policy, plan)},
-                       {"environment", environment_json(plan)},
-                       {"removed_variables", strings_json(plan.removed_variables)},
-                       {"limits", rules_json(limit_rules(policy))},
-                       {"other", rules_json(other_rules(policy))},
-                       {"sidecar", strings_json(plan.sidecar_reasons)},
-                       {"weaker", strings_json(weaknesses)},
-                       {"notes", problems_json(notes)}});
+  return json::object(
+      {{"project", plan.anchors.project.str()},
+       {"policies", strings_json(policy_names(policy))},
+       {"trusted_policy", string_or_null(plan.store.trusted_policy)},
+       {"restrictions_of", strings_json(restricting_files(policy))},
+       {"paths", access_tree_json(plan)},
+       {"entries", rules_json(path_rules(policy))},
+       {"spared", strings_json(spared_paths(plan))},
+       {"copies", copies_json(plan)},
+       {"git_copies",
+        json_array(plan.git.copies, [](const auto& copy) { return copy.first.str(); })},
+       {"quarantine", strings_json(quarantine_names(policy))},
+       {"watch", watch_word(plan)},
+       {"network", network},
+       {"credentials", credentials_json(policy, plan)},
+       {"environment", environment_json(plan)},
+       {"removed_variables", strings_json(plan.removed_variables)},
+       {"limits", rules_json(limit_rules(policy))},
+       {"other", rules_json(other_rules(policy))},
+       {"sidecar", strings_json(plan.sidecar_reasons)},
+       {"weaker", strings_json(weaknesses)},
+       {"notes", problems_json(notes)}});
 }
 
 }  // namespace sbx

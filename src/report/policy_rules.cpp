@@ -46,6 +46,12 @@ void list_settings(ListedRules& rules, const List<Value>& settings) {
   for (const Setting<Value>& setting : settings) rules.push_back({.rule = &setting.rule});
 }
 
+/// An entry with braces is in the policy once for each name that it stands for.
+void list_once(ListedRules& rules, const Rule& rule) {
+  if (rules.empty() || describe(*rules.back().rule) != describe(rule))
+    rules.push_back({.rule = &rule});
+}
+
 ListedRules written_only(ListedRules rules) {
   std::erase_if(rules, [](const ListedRule& listed) { return !listed.rule->is_written(); });
   return rules;
@@ -58,6 +64,7 @@ ListedRules path_rules(const Policy& policy) {
   for (const GrantEntry& grant : policy.grants) list_entry(rules, grant.path);
   for (const PathEntry& entry : policy.deny_write) list_entry(rules, entry);
   for (const PathEntry& entry : policy.deny) list_entry(rules, entry);
+  for (const Setting<std::string>& name : policy.quarantine) list_once(rules, name.rule);
   const HomePolicy& home = policy.home;
   for (const auto* entries : {&home.hide, &home.show, &home.cache, &home.shared}) {
     for (const PathEntry& entry : *entries) list_entry(rules, entry);
@@ -70,12 +77,7 @@ ListedRules path_rules(const Policy& policy) {
 
 ListedRules variable_rules(const Policy& policy) {
   ListedRules rules;
-  for (const EnvRule& variable : policy.env) {
-    // An entry with braces is there once for each name that it stands for.
-    const Rule* last = rules.empty() ? nullptr : rules.back().rule;
-    if (last != nullptr && describe(*last) == describe(variable.rule)) continue;
-    rules.push_back({.rule = &variable.rule});
-  }
+  for (const EnvRule& variable : policy.env) list_once(rules, variable.rule);
   rules = written_only(std::move(rules));
   list_setting(rules, policy.inherit_env);
   list_setting(rules, policy.options.unset_secrets);

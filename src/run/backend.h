@@ -45,6 +45,10 @@ class Backend {
   /// Planning can hang on a file system, so this comes first.
   virtual void begin(const Policy& policy, pid_t caller) = 0;
 
+  /// Does what is left to do of runs that were killed, and returns what the user should be told. It
+  /// comes before a launch looks at anything, since those runs' commands have written it.
+  virtual std::vector<Error> end_killed_runs() { return {}; }
+
   /// Looks at the host. For a launch, it also reserves what the plan will name, such as a port.
   virtual Capabilities capabilities(const BackendRequest& request) = 0;
 

@@ -17,7 +17,7 @@ namespace {
 
 constexpr std::uint32_t kAppeared = IN_CREATE | IN_MOVED_TO;
 constexpr std::uint32_t kWanted = kAppeared | IN_DELETE | IN_MOVED_FROM;
-constexpr std::uint32_t kWatchFlags = kWanted | IN_ONLYDIR | IN_DONT_FOLLOW;
+constexpr std::uint32_t kWritten = IN_CLOSE_WRITE | IN_ATTRIB;
 
 /// Returns the number of bytes, which is 0 if none are waiting.
 size_t read_waiting(const Fd& source, void* bytes, size_t room) {
@@ -42,9 +42,9 @@ void FolderEvents::watch(const RealPath& folder) {
   const std::lock_guard lock(mutex_);
   if (watches_.contains(folder)) return;
   const std::string name = name_for(folder);
-  std::optional<Watch> added = add_inotify_watch(name);
+  std::optional<Watch> added = add_inotify_watch(folder);
   const bool is_at_limit = !added && (errno == EMFILE || errno == ENOSPC || errno == ENOSYS);
-  if (is_at_limit && fallback_ == Fallback::kDnotify) added = add_dnotify_watch(name);
+  if (is_at_limit && fallback_ == Fallback::kDnotify) added = add_dnotify_watch(folder);
   if (added) {
     folders_of_.emplace(added->id, folder);
     watches_.emplace(folder, std::move(*added));
@@ -57,19 +57,41 @@ void FolderEvents::watch(const RealPath& folder) {
   if (!is_not_there && !is_anothers) fail(folder, cause);
 }
 
-std::optional<FolderEvents::Watch> FolderEvents::add_inotify_watch(const std::string& name) {
+void FolderEvents::watch_writes(const RealPath& folder) {
+  const auto known = watches_.find(folder);
+  if (!with_writes_.insert(folder).second || known == watches_.end()) return watch(folder);
+  if (known->second.folder) {
+    fcntl(known->second.folder.get(), F_NOTIFY, dnotify_flags(folder));
+  } else {
+    inotify_add_watch(inotify_.get(), name_for(folder).c_str(), inotify_flags(folder));
+  }
+}
+
+std::uint32_t FolderEvents::inotify_flags(const RealPath& folder) const {
+  return kWanted | IN_ONLYDIR | IN_DONT_FOLLOW | IN_MASK_ADD |
+         (with_writes_.contains(folder) ? kWritten : 0);
+}
+
+long FolderEvents::dnotify_flags(const RealPath& folder) const {
+  return DN_CREATE | DN_DELETE | DN_MULTISHOT |
+         (with_writes_.contains(folder) ? DN_MODIFY | DN_ATTRIB : 0);
+}
+
+std::optional<FolderEvents::Watch> FolderEvents::add_inotify_watch(const RealPath& folder) {
+  const std::string name = name_for(folder);
   if (!inotify_) inotify_ = Fd(inotify_init1(IN_NONBLOCK | IN_CLOEXEC));
-  const int id = inotify_ ? inotify_add_watch(inotify_.get(), name.c_str(), kWatchFlags) : -1;
+  const int id =
+      inotify_ ? inotify_add_watch(inotify_.get(), name.c_str(), inotify_flags(folder)) : -1;
   if (id < 0) return std::nullopt;
   return Watch{.id = id};
 }
 
-std::optional<FolderEvents::Watch> FolderEvents::add_dnotify_watch(const std::string& name) {
+std::optional<FolderEvents::Watch> FolderEvents::add_dnotify_watch(const RealPath& path) {
   // The kernel sends SIGIO if it cannot queue the other.
   if (!dnotify_signals_) dnotify_signals_ = signals_as_file({SIGRTMIN, SIGIO});
-  Fd folder(open(name.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+  Fd folder(open(name_for(path).c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   if (!folder || fcntl(folder.get(), F_SETSIG, SIGRTMIN) != 0 ||
-      fcntl(folder.get(), F_NOTIFY, DN_CREATE | DN_DELETE | DN_MULTISHOT) != 0) {
+      fcntl(folder.get(), F_NOTIFY, dnotify_flags(path)) != 0) {
     return std::nullopt;
   }
   return Watch{.id = -folder.get(), .folder = std::move(folder)};
@@ -81,7 +103,7 @@ bool FolderEvents::is_watched(const RealPath& folder) const {
   const Watch& watch = entry->second;
   const std::string name = name_for(folder);
   if (!watch.folder)
-    return inotify_add_watch(inotify_.get(), name.c_str(), kWatchFlags) == watch.id;
+    return inotify_add_watch(inotify_.get(), name.c_str(), inotify_flags(folder)) == watch.id;
   struct stat watched{};
   const FileStatus there = examine(name).best_effort();
   return fstat(watch.folder.get(), &watched) == 0 && watched.st_dev == there.device &&
@@ -131,9 +153,13 @@ void FolderEvents::read_inotify(Batch& batch) {
     const auto* event = reinterpret_cast<const inotify_event*>(bytes.data() + offset);
     offset += sizeof *event + event->len;
     if ((event->mask & (IN_Q_OVERFLOW | IN_UNMOUNT)) != 0) batch.some_were_lost = true;
-    if ((event->mask & kWanted) == 0) continue;
+    if ((event->mask & (kWanted | kWritten)) == 0 || event->len == 0) continue;
     const auto [first, end] = folders_of_.equal_range(event->wd);
     for (auto folder = first; folder != end; ++folder) {
+      if ((event->mask & kWanted) == 0) {
+        batch.written.insert(folder->second.child(event->name));
+        continue;
+      }
       batch.events.push_back({.path = folder->second.child(event->name),
                               .appeared = (event->mask & kAppeared) != 0,
                               .is_folder = (event->mask & IN_ISDIR) != 0});

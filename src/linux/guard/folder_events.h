@@ -27,6 +27,7 @@ class FolderEvents {
 
   struct Batch {
     std::vector<Event> events;
+    PathSet written;          ///< See `watch_writes`.
     PathSet changed_folders;  ///< Some name has come or gone in each.
     bool some_were_lost = false;
   };
@@ -40,6 +41,9 @@ class FolderEvents {
 
   /// From any thread. A folder that is not there is passed over; see `take_failure` for the rest.
   void watch(const RealPath& folder);
+
+  /// The same, and from now on also for a file in it that is written or has its mode changed.
+  void watch_writes(const RealPath& folder);
 
   /// Whether the folder that is at that path now is the one that is watched.
   [[nodiscard]] bool is_watched(const RealPath& folder) const;
@@ -65,8 +69,10 @@ class FolderEvents {
   };
 
   [[nodiscard]] std::string name_for(const RealPath& folder) const;
-  std::optional<Watch> add_inotify_watch(const std::string& name);
-  std::optional<Watch> add_dnotify_watch(const std::string& name);
+  std::optional<Watch> add_inotify_watch(const RealPath& folder);
+  std::optional<Watch> add_dnotify_watch(const RealPath& path);
+  [[nodiscard]] std::uint32_t inotify_flags(const RealPath& folder) const;
+  [[nodiscard]] long dnotify_flags(const RealPath& folder) const;
   void fail(const RealPath& folder, int cause);
   void read_inotify(Batch& batch);
   void read_dnotify(Batch& batch);
@@ -77,6 +83,7 @@ class FolderEvents {
   Fd inotify_;
   Fd dnotify_signals_;
   PathMap<Watch> watches_;
+  PathSet with_writes_;
   std::multimap<int, RealPath> folders_of_;  ///< A folder that is mounted twice has two paths.
   std::optional<Error> failure_;
 };

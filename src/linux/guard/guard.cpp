@@ -13,6 +13,7 @@
 #include <optional>
 
 #include "base/process.h"
+#include "linux/ending/record.h"
 #include "linux/guard/init.h"
 #include "linux/guard/monitor.h"
 #include "linux/guard/network.h"
@@ -32,6 +33,24 @@ constexpr auto kTimeToCleanUp = 5s;
 Error as_error(const std::exception& failure) {
   const auto* error = dynamic_cast<const Error*>(&failure);
   return error != nullptr ? *error : Error(std::string("the guard failed: ") + failure.what());
+}
+
+/// Now, as a ctime would have it.
+std::int64_t file_clock() {
+  timespec now{};
+  clock_gettime(CLOCK_REALTIME_COARSE, &now);
+  return std::int64_t{now.tv_sec} * 1'000'000'000 + now.tv_nsec;
+}
+
+/// A command could make so many that the first would scroll away.
+Notices in_brief(Notices notices) {
+  constexpr size_t kMostNotices = 30;
+  if (notices.size() <= kMostNotices) return notices;
+  const size_t rest = notices.size() - kMostNotices;
+  notices.erase(notices.begin() + kMostNotices, notices.end());
+  notices.emplace_back("and " + std::to_string(rest) + " more like these",
+                       "to list all that is quarantined: find . -name '*.quarantined*'");
+  return notices;
 }
 
 class Guard {
@@ -81,7 +100,13 @@ class Guard {
     signals_ = signals_as_file({SIGCHLD, SIGTERM, SIGHUP, SIGINT});
     checked(fchdir(request_.host_root.get()), "enter the host's root");
     if (request_.host.guard_mounts()) placeholders_.hold_all(plan_);
-    if (plan_.watch != WatchMode::kNone) watcher_.emplace(plan_, request_.events, placeholders_);
+    using Fallback = FolderEvents::Fallback;
+    request_.events.move_into_guard(plan_.watch == WatchMode::kAll ? Fallback::kNone
+                                                                   : Fallback::kDnotify);
+    copies_.emplace(plan_, request_.events);
+    if (plan_.watch != WatchMode::kNone)
+      watcher_.emplace(plan_, request_.events, placeholders_, *copies_);
+    record_.emplace(plan_.quarantine, plan_.anchors.environment);
   }
 
   /// Throws if bwrap ends first.
@@ -111,7 +136,7 @@ class Guard {
       Parcel sockets;
       netfilter_ = set_up_network(plan_, network, sockets);
       if (proxy_) proxy_->hand_over(sockets);
-      found = place_restrictions(plan_, request_.host, request_.setup, masks_);
+      found = place_restrictions(plan_, request_.host, request_.setup, *copies_, masks_);
     }
     if (watcher_) watcher_->start(masks_ ? &*masks_ : nullptr, init_->root(), found);
   }
@@ -221,12 +246,19 @@ class Guard {
     std::optional<int> status;
     if (!failure_ && !has_ended(monitor_.process())) status = init_->end_after_command(command_);
     init_->kill_all();
-    std::vector<Error> notices;
-    if (watcher_) attempt([&] { notices = watcher_->finish(); });
+    Notices notices;
+    QuarantinePlan quarantine;
+    if (watcher_) {
+      attempt([&] {
+        watcher_->finish(notices);
+        quarantine = watcher_->quarantine();
+      });
+    }
     watcher_.reset();
     remove_placeholders();
+    attempt([&] { settle(quarantine, notices); });
     attempt([&] {
-      for (const Error& notice : notices) warnings_->print(notice);
+      for (const Error& notice : in_brief(std::move(notices))) warnings_->print(notice);
       for (const Error& hint : plan_.hints_if_failed) {
         if (status.value_or(0) != 0) warnings_->print(hint, "note");
       }
@@ -239,6 +271,28 @@ class Guard {
     proxy_.reset();
     warnings_->close();
     monitor_.let_go(status, signals_);
+  }
+
+  /// Carries git's settings back, and settles the quarantine. From here on, an absolute path leads
+  /// to the host's file.
+  void settle(const QuarantinePlan& quarantine, Notices& notices) {
+    if (plan_.watch == WatchMode::kNone) return;
+    if (masks_) {
+      // Nor does the kernel rename a name that is a mount point here.
+      for (const QuarantineEntry& file : quarantine.files) {
+        if (plan_.mount_points.contains(file.path) || plan_.watch == WatchMode::kAll)
+          masks_->uncover(RealPath::vouched(file.path));
+      }
+      for (const auto& [path, copy] : plan_.git.copies) {
+        if (name_of(path) == "config.worktree") masks_->uncover(path);
+      }
+      checked(chroot("."), "enter the host's root");
+      copies_->finish(notices);
+    }
+    settle_files(quarantine, notices);
+    settle_repositories(quarantine, plan_.git.gitlinks, plan_.anchors.environment, notices);
+    record_->remove();
+    name_what_git_missed(plan_, launch_, notices);
   }
 
   /// To a slow server, that can take long. Ctrl-C cuts it short.
@@ -259,6 +313,7 @@ class Guard {
   void give_up() {
     proxy_.reset();
     remove_placeholders();
+    if (record_) record_->remove();
     if (warnings_) warnings_->close();
     stage_.send_error(*failure_);
     shutdown(stage_.fd(), SHUT_RDWR);
@@ -292,11 +347,14 @@ class Guard {
   Placeholders& placeholders_;
   /// How the stage's end of the channel looks in /proc.
   const InheritedSocket stage_socket_ = InheritedSocket::of(inherited_.stage.second.fd());
+  const std::int64_t launch_ = file_clock();
   Monitor monitor_;
   std::optional<Warnings> warnings_;
   std::optional<ProxyProcess> proxy_;
   bool watches_proxy_ = true;
   std::optional<Init> init_;
+  std::optional<GitCopies> copies_;
+  std::optional<QuarantineRecord> record_;
   std::optional<Masks> masks_;
   std::optional<Watcher> watcher_;
   std::optional<Error> failure_;

@@ -15,6 +15,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "linux/guard/folder_events.h"
+#include "linux/guard/git_copies.h"
 #include "linux/host.h"
 #include "linux/mount_calls.h"
 #include "paths/resolver.h"
@@ -80,11 +81,14 @@ Fd open_unless_moved(const RealPath& path) {
 }
 
 /// A mount of the host's own may stand there too, so being a mount is not enough.
-bool is_in_force(const Plan& plan, const RealPath& path, Loss loss) {
+bool is_in_force(const Plan& plan, const GitCopies& copies, const RealPath& path, Loss loss) {
   const Fd point = open_unless_moved(path);
   if (!point) return false;
   const MountPointStatus status = status_of(point, path);
   if (!status.is_mount) return false;
+  if (copies.has(path) && status.device == copies.device()) return true;
+  if (copies.has(path) && plan.git.copies.at(path).kind == GitCopy::Kind::kReadOnlyConfig)
+    return false;
   const Verdict verdict = plan.access.verdict(path);
   const Access access = verdict.grant->access;
   const bool is_granted_mount = verdict.read() && verdict.grant->path == path &&
@@ -104,7 +108,7 @@ TreeMotion worse(TreeMotion one, TreeMotion other) {
 
 }  // namespace
 
-Masks::Masks(const Plan& plan) : plan_(plan) {
+Masks::Masks(const Plan& plan, GitCopies& copies) : plan_(plan), copies_(copies) {
   for (const Pattern& pattern : plan.hidden_patterns()) hidden_patterns_.add(pattern, 0);
   // This also covers the host's /dev, if bwrap has put that there.
   mount_new("tmpfs", kWorkFolder, MS_NOSUID | MS_NODEV, "mode=0");
@@ -119,6 +123,7 @@ Masks::Masks(const Plan& plan) : plan_(plan) {
   plain_ = copy_of(folder);
   add_attributes(plain_, MOUNT_ATTR_RDONLY, Depth::kAllBelow);
   attach_own(plain_, folder);
+  if (!plan.git.copies.empty()) copies.fill(new_folder());
 }
 
 Loss Masks::loss_at(const RealPath& path) const {
@@ -130,6 +135,9 @@ Loss Masks::loss_at(const RealPath& path) const {
 }
 
 Loss loss_by_rules(const Plan& plan, const RealPath& path) {
+  const auto copy = plan.git.copies.find(path);
+  if (copy != plan.git.copies.end() && copy->second.kind == GitCopy::Kind::kReadOnlyConfig)
+    return Loss::kWriting;
   const Verdict own = plan.access.verdict(path);
   if (!takes_access_away(plan.access.verdict(path.parent()), own)) return Loss::kNothing;
   return own.reads_host() ? Loss::kWriting : Loss::kAll;
@@ -159,7 +167,8 @@ Masks::Outcome Masks::place(const RealPath& path, Loss loss, const std::string& 
 
 Masks::Outcome Masks::enforce(const RealPath& path, Loss loss) {
   if (loss == Loss::kNothing) return Outcome::kHolds;
-  const Outcome outcome = is_in_force(plan_, path, loss) ? Outcome::kHolds : place(path, loss);
+  const Outcome outcome =
+      is_in_force(plan_, copies_, path, loss) ? Outcome::kHolds : place(path, loss);
   // A folder that has been moved here brings its masks along, but no pins for its new ancestors.
   if (outcome == Outcome::kHolds) pin_ancestors(path);
   return outcome;
@@ -168,6 +177,10 @@ Masks::Outcome Masks::enforce(const RealPath& path, Loss loss) {
 Fd Masks::cover_for(const RealPath& path, const Fd& point, mode_t mode, Loss loss) {
   const bool holds_a_name = S_ISSOCK(mode) && (mode & 01777) == kPlaceholderMode;
   if (holds_a_name) return copy_of(plain_, "missing");
+  if (copies_.has(path)) {
+    const bool is_hooks = plan_.git.copies.at(path).kind == GitCopy::Kind::kHooks;
+    if (is_hooks ? S_ISDIR(mode) : S_ISREG(mode)) return copies_.mount_for(path);
+  }
   // A read-only mount does not stop a write to a FIFO.
   if (loss == Loss::kWriting && (S_ISREG(mode) || S_ISDIR(mode))) {
     Fd copy = copy_of(point);

@@ -10,6 +10,8 @@
 
 namespace sbx::bwrap {
 
+class GitCopies;
+
 /// What the rules take away at a path, compared with the folder that it is in.
 enum class Loss { kNothing, kWriting, kAll };
 
@@ -35,8 +37,8 @@ class Masks {
     kLink,     ///< A link is there. It is not followed.
   };
 
-  /// Mounts the work folder, and fills it.
-  explicit Masks(const Plan& plan);
+  /// Mounts the work folder, and fills it. Each of `copies` takes the place of a read-only mount.
+  Masks(const Plan& plan, GitCopies& copies);
 
   /// As loss_by_rules, and for a later match of a wildcard in filesystem.hide too.
   [[nodiscard]] Loss loss_at(const RealPath& path) const;
@@ -87,6 +89,7 @@ class Masks {
   PathMap<Pin>::iterator unpin(PathMap<Pin>::iterator pin);
 
   const Plan& plan_;
+  const GitCopies& copies_;
   PatternSet hidden_patterns_;
   Fd work_;
   Fd plain_;  ///< A read-only view of the plain masks. Each copy of one inherits that.

@@ -174,11 +174,11 @@ void shut_out_host_mounts(const Plan& plan, const Fd& host_mounts) {
 }
 
 std::vector<RealPath> place_restrictions(const Plan& plan, const Host& host, const Setup& setup,
-                                         std::optional<Masks>& masks) {
+                                         GitCopies& copies, std::optional<Masks>& masks) {
   umask(0);
   if (setup.guard_adds_devices) add_devices(host);
   if (host.root) protect_devices();
-  masks.emplace(plan);
+  masks.emplace(plan, copies);
 
   std::vector<RealPath> missed_pins;
   for (const auto& [path, kind] : plan.pinned) {
@@ -188,6 +188,10 @@ std::vector<RealPath> place_restrictions(const Plan& plan, const Host& host, con
   }
   StepTaker steps(*masks);
   for (const Mount& mount : setup.by_guard) steps.take(mount);
+  // These may lie where nothing is writable, and so have no step.
+  for (const auto& [path, copy] : plan.git.copies) {
+    if (copy.kind == GitCopy::Kind::kReadOnlyConfig) masks->enforce(path, Loss::kWriting);
+  }
 
   std::vector<RealPath> found;
   if (plan.scan_was_disturbed || steps.missed_any() || !missed_pins.empty()) {

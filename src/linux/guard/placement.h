@@ -17,6 +17,6 @@ void shut_out_host_mounts(const Plan& plan, const Fd& host_mounts);
 /// Fills /dev, makes `masks`, and places the plan's pins and steps. If the tree has moved since the
 /// scan, it looks for the rules' matches again, and returns those. Throws if it never settles.
 std::vector<RealPath> place_restrictions(const Plan& plan, const Host& host, const Setup& setup,
-                                         std::optional<Masks>& masks);
+                                         GitCopies& copies, std::optional<Masks>& masks);
 
 }  // namespace sbx::bwrap

@@ -42,10 +42,9 @@ std::optional<RealPath> path_of_folder(const Fd& handle) {
 
 }  // namespace
 
-Watcher::Watcher(const Plan& plan, FolderEvents& events, Placeholders& placeholders)
-    : plan_(plan), events_(events), placeholders_(placeholders) {
-  using Fallback = FolderEvents::Fallback;
-  events_.move_into_guard(plan.watch == WatchMode::kAll ? Fallback::kNone : Fallback::kDnotify);
+Watcher::Watcher(const Plan& plan, FolderEvents& events, Placeholders& placeholders,
+                 GitCopies& copies)
+    : plan_(plan), events_(events), placeholders_(placeholders), copies_(copies) {
   add_entries_of_plan();
   add_restricted_links();
   const std::vector<RealPath> editor_files = watch_below(RealPath());
@@ -97,6 +96,17 @@ void Watcher::add_entries_of_plan() {
     entries_[path] = {.kind = Entry::Kind::kHeld, .was = hold.kind};
   for (const auto& [path, rule] : plan_.forbidden)
     entries_[path] = {.kind = Entry::Kind::kForbidden};
+  for (const auto& [path, text] : plan_.git.pointers) {
+    entries_[path] = {.kind = Entry::Kind::kForbidden};
+    events_.watch_writes(path.parent());
+  }
+  for (const auto& [path, copy] : plan_.git.copies) {
+    if (copy.kind == GitCopy::Kind::kReadOnlyConfig)
+      entries_.try_emplace(path, Entry{.was = FileKind::kFile});
+  }
+  for (const QuarantineEntry& file : plan_.quarantine.files) {
+    if (file.state == QuarantineEntry::State::kUntracked) absences_[file.path];
+  }
 }
 
 /// A rule on a link is placed on its target, but a file may be saved over the link itself.
@@ -192,8 +202,17 @@ void Watcher::start(Masks* masks, std::string sandbox_root, const std::vector<Re
 void Watcher::catch_up() {
   const FolderEvents::Batch batch = events_.read();
   for (const FolderEvents::Event& event : batch.events) {
+    if (is_within(event.path, "/proc")) {
+      copies_.follow(event.path);  // It is in one of those, and not in the host's tree.
+      continue;
+    }
+    note_absence(event);
     handle_change(event.path);
     if (event.appeared || event.is_folder) find_matches(event.path);
+  }
+  for (const RealPath& path : batch.written) {
+    if (plan_.git.pointers.contains(path)) keep(path);
+    copies_.follow(path);
   }
   for (const RealPath& folder : batch.changed_folders) handle_change_in(folder);
   if (batch.some_were_lost) {
@@ -215,6 +234,7 @@ void Watcher::handle_change(const RealPath& path) {
   review(path);
   if (is_editor_file(path)) keep(path);
   if (masks_ != nullptr) for_rule_on(path, [&] { masks_->drop_stale_pins(path); });
+  copies_.follow(path);
 }
 
 void Watcher::handle_change_in(const RealPath& folder) {
@@ -228,6 +248,7 @@ void Watcher::handle_change_in(const RealPath& folder) {
   for (const RealPath& path : names) {
     if (entries_.contains(path) || !events_.is_watched(path)) handle_change(path);
   }
+  copies_.follow(folder);
   if (!folders_.contains(folder)) return;
   for (const RealPath& path : editor_files_in(folder)) keep(path);
 }
@@ -304,7 +325,7 @@ void Watcher::keep(const RealPath& path) {
       return;
     }
     Entry& entry = found->second;
-    if (entry.kind == Entry::Kind::kForbidden) return remove_forbidden(path);
+    if (entry.kind == Entry::Kind::kForbidden) return redirections_.undo(path);
     if (entry.kind == Entry::Kind::kPinned) return pin_again(path, entry);
     const bool is_same_link =
         !entry.link_text.empty() && read_link(path).best_effort() == entry.link_text;
@@ -393,26 +414,42 @@ void Watcher::hold_what_stayed_away() {
   });
 }
 
-void Watcher::remove_forbidden(const RealPath& path) {
-  const Fd folder = open_without_links(path.parent(), O_PATH | O_DIRECTORY);
-  if (!folder && (errno == ENOENT || errno == ENOTDIR)) return;
-  const std::string name = name_of(path);
-  int removed = folder ? unlinkat(folder.get(), name.c_str(), 0) : -1;
-  if (removed != 0 && errno == EISDIR) removed = unlinkat(folder.get(), name.c_str(), AT_REMOVEDIR);
-  if (removed != 0 && examine(path).is_absent()) return;
-  checked(removed, "remove it");
-  removed_.insert(path);
+void Watcher::note_absence(const FolderEvents::Event& event) {
+  for (auto& [path, absence] : absences_) {
+    if (!is_within(path, event.path)) continue;
+    const Clock::time_point now = Clock::now();
+    if (!event.appeared && !absence.since) absence.since = now;
+    if (!absence.since) continue;
+    absence.longest = std::max(absence.longest.value_or(Clock::duration()), now - *absence.since);
+    if (event.appeared) absence.since.reset();
+  }
 }
 
-std::vector<Error> Watcher::finish() {
-  // The command may have made one at its very end.
-  for (const auto& [path, rule] : plan_.forbidden) keep(path);
-  std::vector<Error> notices;
-  for (const RealPath& path : removed_) {
-    notices.emplace_back("removed " + quote(path) + ", which would send git to other settings",
-                         "if that file is meant, set git = \"write\"");
+QuarantinePlan Watcher::quarantine() const {
+  using enum QuarantineEntry::State;
+  QuarantinePlan plan = plan_.quarantine;
+  for (QuarantineEntry& file : plan.files) {
+    const auto absence = absences_.find(file.path);
+    if (absence == absences_.end() || !absence->second.longest ||
+        examine(on_host(file.path)).is_absent())
+      continue;
+    file.state =
+        absence->second.since || *absence->second.longest > kTimeToComeBack ? kMissing : kTracked;
   }
-  return notices;
+  std::erase_if(plan.files, [](const QuarantineEntry& file) { return file.state == kUntracked; });
+  return plan;
+}
+
+void Watcher::finish(Notices& notices) {
+  if (!absences_.empty()) {
+    for (const FolderEvents::Event& event : events_.read().events) note_absence(event);
+  }
+  // The command may have made one at its very end.
+  for (const auto& [path, entry] : entries_) {
+    if (entry.kind != Entry::Kind::kForbidden) continue;
+    try_step(notices, "undo " + quote(path), [&, &path = path] { redirections_.undo(path); });
+  }
+  std::ranges::copy(redirections_.notices(), std::back_inserter(notices));
 }
 
 }  // namespace sbx::bwrap

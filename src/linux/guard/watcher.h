@@ -6,8 +6,10 @@
 #include <vector>
 
 #include "linux/guard/folder_events.h"
+#include "linux/guard/git_copies.h"
 #include "linux/guard/masks.h"
 #include "linux/guard/placeholders.h"
+#include "linux/guard/redirections.h"
 
 namespace sbx::bwrap {
 
@@ -16,7 +18,7 @@ namespace sbx::bwrap {
 class Watcher {
  public:
   /// Starts to watch. That comes before the mounts are placed, so no change falls between the two.
-  Watcher(const Plan& plan, FolderEvents& events, Placeholders& placeholders);
+  Watcher(const Plan& plan, FolderEvents& events, Placeholders& placeholders, GitCopies& copies);
 
   /// Once the mounts are placed. `found` are restricted paths that the plan does not have. In the
   /// reduced tier there are no `masks`, and it only looks through `sandbox_root` for a lapse.
@@ -28,9 +30,13 @@ class Watcher {
   /// How long to wait for an event before calling `catch_up` anyway. Below zero, for ever.
   [[nodiscard]] std::chrono::milliseconds timeout() const;
 
-  /// Once the sandbox has ended. Returns what the user should be told. Nothing is printed sooner,
+  /// Once the sandbox has ended. Adds what the user should be told. Nothing is printed sooner,
   /// since the command could stall the stream, and with it the guard.
-  std::vector<Error> finish();
+  void finish(Notices& notices);
+
+  /// The plan's quarantine, but for the untracked files, which the command cannot have written. If
+  /// the host has removed one for a while, it counts as missing. If only for a moment, as tracked.
+  [[nodiscard]] QuarantinePlan quarantine() const;
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -47,6 +53,11 @@ class Watcher {
     IfRemoved if_removed = IfRemoved::kLeave;
     std::string link_text;  ///< If it was a link.
     RealPath led_to;        ///< Of a pinned link.
+  };
+
+  struct Absence {
+    std::optional<Clock::time_point> since;
+    std::optional<Clock::duration> longest;
   };
 
   struct Move {
@@ -79,11 +90,13 @@ class Watcher {
   void meet_link(const RealPath& path, Loss loss);
   void hold(const RealPath& path, const Entry& entry);
   void hold_what_stayed_away();
-  void remove_forbidden(const RealPath& path);
+  void note_absence(const FolderEvents::Event& event);
 
   const Plan& plan_;
   FolderEvents& events_;
   Placeholders& placeholders_;
+  GitCopies& copies_;
+  Redirections redirections_{plan_};
   Masks* masks_ = nullptr;
   std::string sandbox_root_;
   PathMap<Entry> entries_;
@@ -92,7 +105,7 @@ class Watcher {
   PathMap<Fd> folders_;
   std::vector<RealPath> made_since_plan_;
   PathMap<Clock::time_point> to_hold_;  ///< Removed paths, and when to give up on their return.
-  PathSet removed_;
+  std::map<std::string, Absence> absences_;  ///< Of the quarantine's untracked files.
 };
 
 }  // namespace sbx::bwrap
