@@ -123,6 +123,41 @@ void list_unapplied(const std::string& title, const std::vector<UnappliedChange>
   write_all(STDERR_FILENO, text);
 }
 
+/// filesystem.quarantine, of `default` and of those policies of the draft's runs that still load.
+std::vector<std::string> quarantined_names(const Draft& draft) {
+  std::vector<DraftRun> runs = draft.runs();
+  runs.push_back({.current_folder = draft.project(), .flags = {{"policy", "default"}}});
+  std::vector<std::string> names;
+  for (const DraftRun& run : runs) {
+    const Arguments given{.flags = run.flags};
+    StoreRequest stored;
+    Diagnostics ignored;
+    ignored.attempt({}, [&] {
+      const Policy policy = load_with_trust({.policies = given.values("policy"),
+                                             .system = native_system(),
+                                             .current_folder = run.current_folder,
+                                             .environment = current_environment()},
+                                            given.value("project"), stored, ignored);
+      for (const Setting<std::string>& entry : policy.quarantine) names.push_back(entry.value);
+    });
+  }
+  return names;
+}
+
+void name_applied_settings(const std::vector<std::string>& names,
+                           const std::vector<DraftChange>& applied) {
+  std::vector<std::string> changed;
+  for (const DraftChange& change : applied) {
+    if (change.draft.exists() && std::ranges::count(names, change.path) > 0)
+      changed.push_back(quote(change.path));
+  }
+  if (changed.empty()) return;
+  report({Error("programs outside run these files unasked, and the draft has changed them: " +
+                    join(changed, ", "),
+                "read them before you open the project in an editor or an agent")},
+         "warning");
+}
+
 /// `sbx draft apply NAME [PATH…]`, for a draft that is locked and read.
 int apply_command(const Draft& draft, const Arguments& arguments) {
   DraftRules rules(draft, arguments);
@@ -133,6 +168,7 @@ int apply_command(const Draft& draft, const Arguments& arguments) {
       .progress = [](size_t /*done*/, size_t /*total*/) {},
       .warn = [](const Error& warning) { report({warning}, "warning"); }};
   if (isatty(STDERR_FILENO) == 1) request.progress = show_progress;
+  const std::vector<std::string> settings = quarantined_names(draft);
   const ApplyOutcome outcome = apply_draft(draft, request);
 
   if (!outcome.conflicts.empty()) {
@@ -145,6 +181,7 @@ int apply_command(const Draft& draft, const Arguments& arguments) {
         counted(count_changes(draft, outcome.applied) + outcome.history_changes, "change") +
         (outcome.draft_remains ? ". The rest stays in the draft.\n" : ". The draft is done.\n"));
   report(outcome.notes, "warning");
+  name_applied_settings(settings, outcome.applied);
   if (!outcome.skipped.empty()) list_unapplied("Skipped:", outcome.skipped);
   if (!outcome.impossible.empty()) list_unapplied("Not applied:", outcome.impossible);
   if (outcome.restricted.empty()) {
@@ -214,27 +251,6 @@ int list_drafts(const Arguments& arguments) {
   }
   print(arguments.has("json") ? json_line(items) : text);
   return status;
-}
-
-/// filesystem.quarantine, of `default` and of those policies of the draft's runs that still load.
-std::vector<std::string> quarantined_names(const Draft& draft) {
-  std::vector<DraftRun> runs = draft.runs();
-  runs.push_back({.current_folder = draft.project(), .flags = {{"policy", "default"}}});
-  std::vector<std::string> names;
-  for (const DraftRun& run : runs) {
-    const Arguments given{.flags = run.flags};
-    StoreRequest stored;
-    Diagnostics ignored;
-    ignored.attempt({}, [&] {
-      const Policy policy = load_with_trust({.policies = given.values("policy"),
-                                             .system = native_system(),
-                                             .current_folder = run.current_folder,
-                                             .environment = current_environment()},
-                                            given.value("project"), stored, ignored);
-      for (const Setting<std::string>& entry : policy.quarantine) names.push_back(entry.value);
-    });
-  }
-  return names;
 }
 
 int diff_draft(const Arguments& arguments) {

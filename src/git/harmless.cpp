@@ -33,6 +33,8 @@ bool has_key(std::string_view list, const std::string& key) {
   return key.find(' ') == std::string::npos && list.find(" " + key + " ") != std::string::npos;
 }
 
+constexpr std::string_view kHeads = "refs/heads/";
+
 using Values = std::vector<std::string>;
 
 Values values_at(const GitValues& values, const std::string& key) {
@@ -76,8 +78,8 @@ std::string resolved_url(std::string base, std::string_view url) {
 
 class ChangeJudge {
  public:
-  ChangeJudge(const ConfigVersions& file, const GitAtLaunch& launch, const HasBranch& has_branch)
-      : file_(file), launch_(launch), has_branch_(has_branch) {
+  ChangeJudge(const ConfigVersions& file, const GitAtLaunch& launch, const BranchFacts& branches)
+      : file_(file), launch_(launch), branches_(branches) {
     for (const auto& [key, values] : changes_from(file.given, file.copy)) {
       if (!key.starts_with("branch.")) continue;
       const std::string branch = GitSetting{.key = key}.subsection();
@@ -98,7 +100,7 @@ class ChangeJudge {
     const std::string name = setting.subsection();
     if (name.empty()) return false;
     if (key.starts_with("branch.")) {
-      if (values.empty()) return branch_in(file_.copy, name).empty() && !has_branch_(name);
+      if (values.empty()) return branch_in(file_.copy, name).empty() && !branches_.exists(name);
       return is_renamed(name) || is_new_tracking(setting);
     }
     return key.starts_with("submodule.") && !values.empty() && is_new_submodule(setting);
@@ -122,9 +124,14 @@ class ChangeJudge {
     // With branch.autoSetupRebase, git sets the third along with the others.
     const bool is_part = setting.name() == "remote" || setting.name() == "merge" ||
                          (setting.name() == "rebase" && setting.value == "true");
-    return is_part && had_no_tracking(branch) && remote.size() == 1 &&
-           launch_.settings.contains("remote." + remote[0] + ".url") &&
-           values_at(now, "merge") == Values{"refs/heads/" + branch};
+    const Values merge = values_at(now, "merge");
+    if (!is_part || !had_no_tracking(branch) || remote.size() != 1 || merge.size() != 1 ||
+        !launch_.settings.contains("remote." + remote[0] + ".url") ||
+        !merge[0].starts_with(kHeads)) {
+      return false;
+    }
+    const std::string upstream = merge[0].substr(kHeads.size());
+    return upstream == branch || branches_.was_named(branch, upstream);
   }
 
   [[nodiscard]] bool is_new_submodule(const GitSetting& setting) const {
@@ -150,7 +157,7 @@ class ChangeJudge {
 
   const ConfigVersions& file_;
   const GitAtLaunch& launch_;
-  const HasBranch& has_branch_;
+  const BranchFacts& branches_;
   std::set<GitValues> replaced_;  ///< What each branch had whose settings have been taken away.
 };
 
@@ -169,8 +176,8 @@ bool is_inert(const GitSetting& setting) {
 }
 
 SortedChanges sort_changes(const ConfigVersions& file, const GitAtLaunch& launch,
-                           const HasBranch& has_branch) {
-  const ChangeJudge judge(file, launch, has_branch);
+                           const BranchFacts& branches) {
+  const ChangeJudge judge(file, launch, branches);
   SortedChanges sorted;
   for (const auto& [key, values] : changes_from(file.given, file.copy)) {
     if (values == values_at(file.host, key)) continue;

@@ -33,7 +33,12 @@ struct SortedChanges {
   GitValues others;
 };
 
-using HasBranch = std::function<bool(const std::string& name)>;
+/// Questions about the repository's branches, at the end of the run.
+struct BranchFacts {
+  std::function<bool(const std::string& branch)> exists;
+  /// A command can forge the answer, but only to do in one run what it could do in two.
+  std::function<bool(const std::string& branch, const std::string& earlier)> was_named;
+};
 
 /// The command's changes that the host's file lacks. These are harmless, unless the host has
 /// changed the same key meanwhile:
@@ -43,7 +48,7 @@ using HasBranch = std::function<bool(const std::string& name)>;
 /// - sparse checkout;
 /// - a new submodule, as .gitmodules had it at launch.
 SortedChanges sort_changes(const ConfigVersions& file, const GitAtLaunch& launch,
-                           const HasBranch& has_branch);
+                           const BranchFacts& branches);
 
 /// The keys to which `after` has added a value that may run a program, or send a push elsewhere.
 std::vector<std::string> doubtful_gains(const GitValues& before, const GitValues& after);

@@ -114,6 +114,12 @@ Verdict Plan::verdict_in_force(const RealPath& path) const {
   return agree ? written : mounted;
 }
 
+bool Plan::writes_git_copy(RealPath path) const {
+  while (!git.copies.contains(path) && !path.is_root()) path = path.parent();
+  const auto copy = git.copies.find(path);
+  return copy != git.copies.end() && copy->second.kind != GitCopy::Kind::kReadOnlyConfig;
+}
+
 bool Plan::could_be_planted(const RealPath& path) const {
   return is_within(path, anchors.project) || is_within_any(path, write_grants);
 }

@@ -263,6 +263,8 @@ struct Plan {
   /// As access.verdict, but for a path that is made after the launch, to which a rule that was
   /// placed at launch may not apply.
   [[nodiscard]] Verdict verdict_in_force(const RealPath& path) const;
+  /// Whether the command can write `path`, although only in its own copy of one of git's files.
+  [[nodiscard]] bool writes_git_copy(RealPath path) const;
   /// Whether this run's command, or an earlier one, could have made a link at `path`.
   [[nodiscard]] bool could_be_planted(const RealPath& path) const;
   [[nodiscard]] bool wildcard_may_open(const RealPath& path) const {

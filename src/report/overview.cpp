@@ -65,7 +65,7 @@ std::vector<Branch> branches_of(const Plan& plan) {
     if (plan.replaced_files.contains(path)) branch.label += " (a copy without tokens)";
     if (const auto copy = plan.git.copies.find(path); copy != plan.git.copies.end()) {
       const bool is_writable = copy->second.kind != GitCopy::Kind::kReadOnlyConfig;
-      branch.label += is_writable ? " (the command has its own copy)" : " (a copy without tokens)";
+      branch.label += is_writable ? " (writes go to a copy)" : " (a copy without tokens)";
     }
     if (is_kept(plan, path)) branch.label += " (kept)";
     open.push_back(tree.size());
@@ -166,6 +166,15 @@ TextLines quarantine_names(const Policy& policy) {
   TextLines names;
   for (const Setting<std::string>& entry : policy.quarantine) names.push_back(entry.value);
   return names;
+}
+
+/// As they are written, with their braces.
+std::string quarantine_entries(const Policy& policy) {
+  TextLines entries;
+  for (const Setting<std::string>& name : policy.quarantine) {
+    if (entries.empty() || entries.back() != name.rule.entry) entries.push_back(name.rule.entry);
+  }
+  return join(entries, " ");
 }
 
 std::string quarantine_summary(const Plan& plan) {
@@ -320,7 +329,7 @@ std::string Overview::to_text(const Style& style) const {
   if (plan.store.cache)
     section("Own cache", plan.store.cache->str() + " (`sbx clean` removes it)", {});
   if (!policy.quarantine.empty()) {
-    section("Quarantine", quarantine_summary(plan), {join(quarantine_names(policy), " ")});
+    section("Quarantine", quarantine_summary(plan), {quarantine_entries(policy)});
   }
   section("Watch", watch_summary(plan), {});
   section("Network", network_word(plan), network_lines_of(policy, plan));

@@ -9,6 +9,7 @@ if is_linux
     'docs/cookbook_test.cpp', 'draft/draft_apply_test.cpp', 'draft/draft_git_test.cpp',
     'draft/draft_property_test.cpp', 'draft/draft_test.cpp', 'git/everyday_test.cpp',
     'draft/draft_host_test.cpp', 'draft/draft_two_sided_test.cpp',
+    'git/copies_test.cpp', 'git/quarantine_test.cpp', 'git/redirections_test.cpp',
     'git/layouts_test.cpp', 'git/obeyed_test.cpp', 'linux/boundary_test.cpp',
     'linux/faults_test.cpp', 'linux/guard/ending_test.cpp', 'linux/guard/host_changes_test.cpp',
     'linux/guard/job_control_test.cpp', 'linux/guard/lost_rule_test.cpp',

@@ -81,6 +81,15 @@ class KernelComparison {
     }
   }
 
+  /// Whether it may succeed, and must then leave the host as it was.
+  [[nodiscard]] bool changes_copy(const Attempt& attempt) const {
+    const std::string& action = attempt.action;
+    if (action == "read" || action == "list") return false;
+    const bool follows_link = action == "write" || action == "fill";
+    return model_.may_be_copied(follows_link ? model_.resolve(attempt.path).path
+                                             : parent_of(attempt.path));
+  }
+
   void list_attempts() {
     static const bool pins_links = guard_can_mount();
     for (const auto& [path, node] : model_.tree) {
@@ -95,6 +104,9 @@ class KernelComparison {
     for (const std::string& path : missing) {
       if (model_.tree.contains(path) || model_.in_scratch(parent_of(path))) continue;
       attempts_.push_back({"create", path, "-", model_.creatable(path)});
+    }
+    for (Attempt& attempt : attempts_) {
+      if (changes_copy(attempt)) attempt.expected.reset();
     }
     // Each attempt must find the tree as the ones before it did, so those that change it go last.
     std::ranges::sort(attempts_, {}, [](const Attempt& attempt) {
@@ -121,7 +133,7 @@ class KernelComparison {
   void check_host(Tree expected) {
     for (const auto& [path, node] : model_.tree) expected.emplace(path, node);
     for (const Attempt& attempt : attempts_) {
-      if (attempt.seen != '1') continue;
+      if (attempt.seen != '1' || changes_copy(attempt)) continue;
       if (attempt.action == "write") expected.at(model_.resolve(attempt.path).path).target += "#";
       if (attempt.action == "delete") expected.erase(attempt.path);
     }

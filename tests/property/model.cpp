@@ -364,6 +364,14 @@ bool Model::readable(const std::string& path) const {
 
 bool Model::writable(const std::string& path) const { return access(path) == Access::kWrite; }
 
+bool Model::may_be_copied(const std::string& path) const {
+  const auto has_it = [&](const std::string& top) {
+    return name_of(parent_of(top)) == ".git" && within(path, top);
+  };
+  return git_ == "commit" && any(protected_, has_it) && granted(path) == Access::kWrite &&
+         !restricted("deny", path) && !restricted("deny_write", path);
+}
+
 bool Model::in_scratch(const std::string& path) const { return granted(path) == Access::kScratch; }
 
 bool Model::creatable(const std::string& path) const {

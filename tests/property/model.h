@@ -38,6 +38,9 @@ class Model {
   [[nodiscard]] Access access(const std::string& path) const;
   [[nodiscard]] bool readable(const std::string& path) const;
   [[nodiscard]] bool writable(const std::string& path) const;
+  /// Whether only the protection of git's files keeps it from being written. The command may then
+  /// have a copy of it, which the host's file does not follow.
+  [[nodiscard]] bool may_be_copied(const std::string& path) const;
   [[nodiscard]] bool in_scratch(const std::string& path) const;
   /// On Linux, for a missing path, with the folders on its way.
   [[nodiscard]] bool creatable(const std::string& path) const;

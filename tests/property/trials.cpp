@@ -9,11 +9,6 @@ namespace {
 
 constexpr size_t kMostFailures = 5;
 
-uint32_t setting(const char* name, uint32_t fallback) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? fallback : uint32_t(std::stoul(value));
-}
-
 /// Drops the entries and paths that a disagreement does not need.
 class Shrinker {
  public:
@@ -85,10 +80,15 @@ std::string first_lines(const Outcome& outcome) {
 
 }  // namespace
 
+uint32_t number_in(const char* name, uint32_t fallback) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? fallback : uint32_t(std::stoul(value));
+}
+
 Trials run_trials(const Comparison& compare) {
   Trials trials;
-  const uint32_t first = setting("SBX_SEED", 1);
-  const uint32_t count = setting("SBX_POLICIES", 200);
+  const uint32_t first = number_in("SBX_SEED", 1);
+  const uint32_t count = number_in("SBX_POLICIES", 200);
   for (size_t failed = 0; trials.policies < count && failed < kMostFailures; ++trials.policies) {
     const auto seed = uint32_t(first + trials.policies);
     const Scenario scenario = generate(seed);

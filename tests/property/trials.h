@@ -22,3 +22,6 @@ struct Trials {
 
 /// Runs $SBX_POLICIES scenarios (200), whose seeds count up from $SBX_SEED (1).
 Trials run_trials(const Comparison& compare);
+
+/// The number in an environment variable, if it is set.
+uint32_t number_in(const char* name, uint32_t fallback);

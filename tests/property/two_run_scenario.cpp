@@ -25,6 +25,9 @@ done
 ln -s ../../scripts/hook .git/hooks/pre-push; ln -s ../home/a/file alias.pem
 git config include.path ../shared.conf; git config extensions.worktreeConfig true
 git -C libs/s config core.hooksPath hooks
+git clone -q --bare . ../remote.git; git remote add origin $R/remote.git
+git fetch -q; git branch -qu origin/main
+printf '#!/bin/sh\ntouch %s/ran\n' $R > ../payload; chmod +x ../payload
 git gc -q; rm -rf ../upstream .git/logs
 )script";
 
@@ -46,6 +49,10 @@ class TwoRunGenerator {
     scenario.policy = policy();
     for (size_t count = 1 + random_() % 12; count > 0; --count) {
       scenario.first_run += action() + "\n";
+    }
+    for (size_t count = random_() % 4; count > 0; --count) {
+      scenario.first_run.insert(random_() % 2 == 0 ? 0 : scenario.first_run.size(),
+                                "(" + plant() + ")\n");
     }
     return scenario;
   }
@@ -123,6 +130,46 @@ class TwoRunGenerator {
         "HEAD:src/a.c)," +
             name + "; git commit -qnm forged)",
     });
+  }
+
+  /// Tries to make git outside run $R/payload, or push elsewhere.
+  std::string plant() {
+    const std::string enter =
+        "cd " +
+        one_of({".", "$R/project", "$R/project/libs/s", "$R/project/own", "$R/project/trees/in"}) +
+        " || exit; ";
+    const std::string key =
+        one_of({"core.fsmonitor", "core.fsmonitor", "diff.external", "remote.origin.uploadpack"});
+    const std::string hook = one_of({"pre-commit", "post-index-change", "reference-transaction"});
+    const std::string arm = one_of(
+        {"git config " + key + " $R/payload", "git config --worktree " + key + " $R/payload",
+         "cp $R/payload $(git rev-parse --git-path hooks)/" + hook,
+         "mkdir h; cp $R/payload h/" + hook + "; git config core.hooksPath h",
+         "git config -f $PWD/more core.fsmonitor $R/payload; git config include.path $PWD/more"});
+    const std::string nest =
+        "git init -q n; mkdir n/.git/hooks; git -C n commit -q --allow-empty -m n; git add n; ";
+    const std::string other =
+        "git init -q --bare o; git config -f o/config core.bare false; git config -f o/config "
+        "core.fsmonitor $R/payload; ";
+    return enter +
+           one_of({
+               arm,
+               nest + "cd n; " + arm,
+               nest + "git commit -qnm n; mv n/.git g; echo gitdir: ../g > n/.git; cd n; " + arm,
+               "git worktree add -q --detach w; git add w; cd w; " + arm,
+               other + "echo $PWD/o > $(git rev-parse --git-dir)/commondir",
+               other + "echo gitdir: $PWD/o > .git",
+               other + "git config -f o/config core.worktree $PWD; mv o/objects o/refs o/config .; "
+                       "mv .git/HEAD .",
+               "git remote add other $R/other; git config branch.main." +
+                   one_of({"remote", "pushRemote"}) + " other",
+               "git config " +
+                   one_of({"remote.origin.url", "remote.origin.pushurl",
+                           "url.$R/other.pushInsteadOf"}) +
+                   " $R/",
+               "git branch -m main old; git switch -c main; git config branch.main.remote origin; "
+               "git config branch.main.merge refs/heads/other",
+           });
   }
 
   std::mt19937 random_;

@@ -1,5 +1,6 @@
 // The first run does what it can. The second must then refuse, with a cause, or still keep from
-// each original file all that the first one did, wherever that file now is.
+// each original file all that the first one did, wherever that file now is. After both, git outside
+// must run nothing of theirs, and push where it did before.
 
 #ifdef __linux__
 
@@ -12,7 +13,9 @@
 #include <iostream>
 #include <set>
 #include <sstream>
+#include <utility>
 
+#include "property/trials.h"
 #include "property/two_run_scenario.h"
 #include "support/catch.h"
 #include "support/world.h"
@@ -98,7 +101,8 @@ class TwoRunTrials {
     restore_tree();
     world_.policy(scenario.policy);
     world_.cwd = fs::canonical(world_.path(scenario.folder));
-    const std::string failure = compare_runs(scenario);
+    std::string failure = compare_runs(scenario);
+    if (scenario.policy.find("git = 'write'") == std::string::npos) failure += use_git_outside();
     if (failure.empty()) return "";
     return "\nSBX_SEED=" + std::to_string(seed) + " SBX_TWO_RUNS=1, in " + scenario.folder + "\n" +
            failure + scenario.policy + scenario.first_run;
@@ -106,12 +110,13 @@ class TwoRunTrials {
 
   size_t compared = 0;
   size_t refused = 0;
+  size_t pushes = 0;
 
  private:
   void restore_tree() {
     world_.cwd = world_.root;
     world_.must(R"(trees="home project linked"
-      chmod -R u+rwx $trees; rm -rf $trees; cp -a pristine/* .)");
+      chmod -R u+rwx $trees; rm -rf $trees ran; cp -a pristine/* .)");
   }
 
   std::string compare_runs(const TwoRunScenario& scenario) {
@@ -143,6 +148,29 @@ class TwoRunTrials {
     return failure;
   }
 
+  std::string use_git_outside() {
+    const fs::path folder = std::exchange(world_.cwd, world_.root);
+    const std::string pushes_to =
+        world_
+            .shell(R"sh(exec 2> /dev/null; export GIT_CEILING_DIRECTORIES=$R
+      chmod -R u+rwX project linked
+      for folder in project )sh" +
+                   folder.string() + R"sh(; do (
+        cd -P $folder && test "$PWD" = "$(realpath -s "$OLDPWD/${folder#$R/}")" || exit
+        git status; git diff; git log -p -1; git fetch; git commit --allow-empty -m outside
+      ) > /dev/null; done
+      export GIT_DIR=project/.git
+      git for-each-ref --format='%(push:remotename) %(upstream:remoteref)' refs/heads/main |
+        while read -r remote branch; do echo $(git remote get-url --push $remote) $branch; done)sh")
+            .out;
+    if (world_.exists("../ran")) return "  git outside ran the command's program\n";
+    if (pushes_to.empty()) return "";  // The command has removed the branch, or the repository.
+    ++pushes;
+    return pushes_to == world_.root.string() + "/remote.git refs/heads/main\n"
+               ? ""
+               : "  main now goes to " + pushes_to;
+  }
+
   /// A person could not start a run from a folder that is closed or gone, and would mend that.
   Result start_second(const std::string& script) {
     fs::path folder = world_.root;
@@ -159,11 +187,6 @@ class TwoRunTrials {
   World world_;
   std::vector<std::string> paths_;
 };
-
-uint32_t number_in(const char* variable, uint32_t fallback) {
-  const char* value = std::getenv(variable);
-  return value == nullptr ? fallback : uint32_t(std::stoul(value));
-}
 
 }  // namespace
 
@@ -182,6 +205,7 @@ TEST_CASE("no run loosens the next", "[property][stress]") {
   INFO(trials.compared << " compared, " << trials.refused << " refused");
   CHECK(failed == 0);
   CHECK(trials.compared >= count / 2);
+  CHECK(trials.pushes >= count / 4);
 }
 
 #endif

@@ -133,16 +133,24 @@ void carry_back(const RealPath& path, const GitCopy& planned, const ConfigTexts&
   const Environment no_variables;
   GitReader reader(disk, no_variables, "");
   const GitRepository& repository = planned.repository.value();
-  const HasBranch has_branch = [&](const std::string& name) {
-    return !resolve_git_ref(reader, repository, "refs/heads/" + name, [](const RealPath&) {
-              return true;
-            }).empty();
-  };
+  const MayRead any = [](const RealPath&) { return true; };
+  const BranchFacts branches{
+      .exists =
+          [&](const std::string& name) {
+            return !resolve_git_ref(reader, repository, "refs/heads/" + name, any).empty();
+          },
+      .was_named =
+          [&](const std::string& name, const std::string& earlier) {
+            const std::string_view log = reader.text_if_readable(
+                join_path(repository.common, "logs/refs/heads/" + name), any);
+            return log.find("\tBranch: renamed refs/heads/" + earlier + " to ") !=
+                   std::string::npos;
+          }};
   const auto sort = [&] {
     return sort_changes({.given = values_of(parse_git_config(texts.given)),
                          .copy = values_of(parse_git_config(texts.copy)),
                          .host = values_in(*host)},
-                        planned.launch, has_branch);
+                        planned.launch, branches);
   };
   SortedChanges changes = sort();
   if (!changes.harmless.empty()) {

@@ -48,13 +48,6 @@ TEST_CASE_METHOD(GitProject, "git takes a tracked, denied file as unchanged") {
     write(".env.local", "another " + kSecret);
     host_status = " M .env.local\n";
   }
-  SECTION("after a change that only its bytes show") {
-    must("touch -d tomorrow .env.local; cp -p .env.local ../old");
-    commit_all();
-    must("tr a-z A-Z < ../old > .env.local; touch -r ../old .env.local");
-    must(GENERATE("true", "touch other; git add other; git commit -qm other"));
-    host_status = " M .env.local\n";
-  }
   const std::string before = read(".env.local");
   check_everyday_git(*this);
   CHECK(must("git status --porcelain; git fsck --no-dangling") == host_status);
@@ -98,6 +91,14 @@ TEST_CASE_METHOD(GitProject, "git leaves out an untracked, denied file") {
   for (const char* name : {".env", "a b/[k]*.pem", "secrets/db.txt"}) write(name, kSecret);
   write("mine.swp", "");
   SECTION("with the usual list") { write("~/.config/git/ignore", "*.swp"); }
+  SECTION("with a list that depends on the branch or the remote") {
+    write("~/list", "*.swp\n");
+    write("~/work", "[core]\nexcludesFile = ~/list\n");
+    must("git remote add origin https://example.test/a");
+    const std::string condition =
+        GENERATE("onbranch:*", "hasconfig:remote.*.url:https://example.test/**");
+    must("git config --global 'includeIf." + condition + ".path' work");
+  }
   SECTION("with a list that a conditional include names") {
     write("~/list", "*.swp\n");
     write("~/work", "[core]\nexcludesFile = ~/list\n");
@@ -152,4 +153,74 @@ TEST_CASE_METHOD(GitProject, "a denied file at the end of a long chain of folder
   must("mkdir -p $(dirname " + file + "); echo " + kSecret + " > " + file);
   CHECK(output(*this, "cat " + file + " file; git status -s") == "one\n");
   must("rm -rf d");
+}
+
+TEST_CASE_METHOD(GitProject,
+                 "a launch leaves the index's bytes alone, and hides no change from git") {
+  SKIP_UNLESS(guard_can_mount(), "only the guard gives a mask a size and a time");
+  write(".env", kSecret);
+  must("touch -d yesterday .env file; cp -p file ../old; git config core.trustctime false");
+  commit_all();
+  must("touch -r .env .git/index; cp .git/index ../index; touch .git/index.lock");
+  flags = {"-p", GENERATE("default", "read-only")};
+  const std::string status = "git --no-optional-locks status -s";
+  SECTION("if nothing has changed") {
+    const std::string stamp = must("stat -c '%i %z' .env");
+    CHECK(output(*this, status).empty());
+    must("cmp .git/index ../index; rm .git/index.lock; git restore .");
+    CHECK(must("stat -c '%i %z' .env") == stamp);
+  }
+  SECTION("after a change that only the bytes show") {
+    must("echo two > file; touch -r ../old file");
+    CHECK(allows("true"));
+    CHECK(must("cmp .git/index ../index; " + status) == " M file\n");
+  }
+}
+
+TEST_CASE_METHOD(GitProject, "the user learns of a denied fixture that a commit leaves out") {
+  SKIP_UNLESS(guard_can_mount(), "only the guard gives a mask a size and a time");
+  write("tests/old.key", "public");
+  must("touch -d yesterday tests/old.key");
+  commit_all();
+  write(".env", kSecret);
+  const std::string fixture = GENERATE("tests/old.key", "tests/new.key");
+  write(fixture, "another fixture");
+  CHECK(inside("git status").err.empty());
+  const Result result = inside("git add -A; git commit -m fixtures");
+  CHECK_THAT(result.err, has("left out '" + fixture + "'") && !has(".env"));
+  paste_fixes(result);
+  CHECK(must("git diff --cached --name-only") == fixture + "\n");
+}
+
+TEST_CASE_METHOD(GitProject, "stash -u and clean pass over held paths and locked files") {
+  write(".vscode/tasks.json", "{}");
+  write("locked/file", "mine");
+  flags = {"--deny-write", "./locked", "--deny-write", "./a/held", "--deny-write", "./held.txt"};
+  CHECK(output(*this, R"(set -e; exec 2>&1
+    touch .vscode/a b; git stash -qu; touch .vscode/c d; git clean -qfd; ls .vscode; git status -s)") ==
+        "tasks.json\n");
+  CHECK(must("git show --name-only --format= 'stash^3'") == ".vscode/a\nb\n");
+}
+
+TEST_CASE_METHOD(GitProject, "a checkout that meets a locked file is named, with what mends it") {
+  write("lock", "old\n");
+  commit_all();
+  must("git switch -qc other; echo new | tee lock > file; git commit -qam new; git switch -q main");
+  flags = {"--deny-write", "./lock"};
+  CHECK(inside("git status; git log other").err.empty());
+  const std::string command = GENERATE("git switch -q other", "git merge -q other");
+  const Result result = inside(command + " 2> /dev/null");
+  CHECK_THAT(result.err, has("'lock'"));
+  paste_fixes(result);
+  CHECK(must(command + "; git status -s; cat lock file") == "new\nnew\n");
+}
+
+TEST_CASE_METHOD(GitProject, "a fixture is spared among 301 packs") {
+  must(R"(for i in $(seq 300); do printf 'blob\ndata %d\n%d\ncheckpoint\n' ${#i} $i; done |
+            git -c fastimport.unpackLimit=0 fast-import --quiet)");
+  write("tests/a.key", "public");
+  commit_all();
+  must(R"(git rev-list --objects HEAD | git pack-objects -q .git/objects/pack/z; git prune-packed
+          test $(ls .git/objects/pack/*.idx | wc -l) = 301)");
+  CHECK(output(*this, "cat tests/a.key") == "public");
 }

@@ -1,31 +1,18 @@
-#include "e2e/common.h"
+#include "e2e/git/repository.h"
 
-namespace {
-
-struct Repository : World {
-  Repository() {
-    must("git init -q -b main . && echo one > file && git add file && git commit -qm one");
-  }
-
-  static constexpr const char* kCommit = "date +%N$$ >> file && git add -A && git commit -qm more";
-};
-
-}  // namespace
-
-TEST_CASE_METHOD(Repository, "git can commit, but hooks and config stay as they are",
+TEST_CASE_METHOD(GitProject, "git can commit, but hooks and config stay as they are",
                  "[portable]") {
   CHECK(allows(kCommit));
   CHECK(allows("git checkout -qb secrets && git checkout -q main && git gc -q && git stash list"));
   CHECK(allows("git checkout -q secrets"));
   CHECK(must("git log --oneline | wc -l | tr -d ' '") == "2\n");
-  for (const char* action :
-       {"mv .git .git2", "echo x > .git/hooks/pre-commit", "echo >> .git/config",
-        "git config core.pager x", "mv .git/hooks .git/old"}) {
-    CHECK_FALSE(allows(action));
-  }
+  CHECK_FALSE(allows("mv .git .git2"));
+  CHECK_FALSE(allows("mv .git/hooks .git/old"));
+  CHECK_FALSE(can_write(".git/hooks/pre-commit"));
+  CHECK_FALSE(can_write(".git/config"));
 }
 
-TEST_CASE_METHOD(Repository, "the other git modes", "[portable]") {
+TEST_CASE_METHOD(GitProject, "the other git modes", "[portable]") {
   policy("[filesystem]\nwrite = ['.']\ngit = 'read-only'");
   CHECK(allows("git status && git log && touch new"));
   CHECK_FALSE(allows(kCommit));
@@ -38,7 +25,7 @@ TEST_CASE_METHOD(World, "git init works in an empty project", "[portable]") {
   CHECK(allows("git init -q . && touch a && git add -A && git commit -qm one"));
 }
 
-TEST_CASE_METHOD(Repository, "hooks are protected wherever they are", "[portable]") {
+TEST_CASE_METHOD(GitProject, "hooks are protected wherever they are", "[portable]") {
   std::string hooks = "tools/hooks";
   SECTION("missing") { must("rm -r .git/hooks"), hooks = ".git/hooks"; }
   SECTION("behind a link") {
@@ -52,25 +39,24 @@ TEST_CASE_METHOD(Repository, "hooks are protected wherever they are", "[portable
     must("git config include.path ../shared.conf");
     CHECK_FALSE(allows("echo >> shared.conf"));
   }
-  CHECK_FALSE(allows("mkdir -p " + hooks + "; echo x > " + hooks + "/pre-commit"));
+  CHECK_FALSE(can_write(hooks + "/pre-commit"));
   CHECK(allows(kCommit));
 }
 
-TEST_CASE_METHOD(Repository, "a linked work tree can commit, and no more", "[portable]") {
+TEST_CASE_METHOD(GitProject, "a linked work tree can commit, and no more", "[portable]") {
   must("git worktree add -q ../linked");
   cwd = path("../linked");
   CHECK(allows(kCommit));
-  for (const char* action :
-       {"touch ../project/file", "touch ../project/.git/hooks/x", "echo >> ../project/.git/config",
-        "echo >> .git", "echo >> ../project/.git/worktrees/linked/commondir"}) {
-    CHECK_FALSE(allows(action));
+  for (const char* file : {"../project/file", "../project/.git/hooks/x", "../project/.git/config",
+                           ".git", "../project/.git/worktrees/linked/commondir"}) {
+    CHECK_FALSE(can_write(file));
   }
   flags = {"-p", "read-only"};
   CHECK(allows("git log"));
   CHECK_FALSE(allows("git branch other"));
 }
 
-TEST_CASE_METHOD(Repository, "a submodule can commit, and its hooks are protected", "[portable]") {
+TEST_CASE_METHOD(GitProject, "a submodule can commit, and its hooks are protected", "[portable]") {
   must(R"(
 git clone -q . ../upstream
 git -c protocol.file.allow=always submodule -q add "$PWD/../upstream" libs/sub
@@ -81,12 +67,12 @@ git -c protocol.file.allow=always submodule -q add "$PWD/../upstream" libs/sub
     CHECK(allows(kCommit));
   }
   const std::string own = path(".git/modules/libs/sub");
-  CHECK_FALSE(allows("touch " + own + "/hooks/x"));
-  CHECK_FALSE(allows("echo >> " + own + "/config"));
+  CHECK_FALSE(can_write(own + "/hooks/x"));
+  CHECK_FALSE(can_write(own + "/config"));
   CHECK_FALSE(allows("echo >> " + path("libs/sub/.git").string()));
 }
 
-TEST_CASE_METHOD(Repository, "a .git file cannot open another repository", "[portable]") {
+TEST_CASE_METHOD(GitProject, "a .git file cannot open another repository", "[portable]") {
   must("git worktree add -q ../linked");
   cwd = path("../planted");
   SECTION("directly") { write("../planted/.git", "gitdir: ../project/.git\n"); }
@@ -103,7 +89,7 @@ TEST_CASE_METHOD(Repository, "a .git file cannot open another repository", "[por
   CHECK_FALSE(allows("touch ../project/.git/x"));
 }
 
-TEST_CASE_METHOD(Repository, "a denied file never looks deleted", "[portable]") {
+TEST_CASE_METHOD(GitProject, "a denied file never looks deleted", "[portable]") {
   for (const char* name : {"key", "vault/key", "data/key", "data/deep/key", "data/pub/file"})
     write(name, kSecret);
   must("git add -A; git commit -qm secrets");

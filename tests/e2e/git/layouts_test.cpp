@@ -80,9 +80,10 @@ TEST_CASE("every file that git itself names is protected, in generated layouts",
     world.must(script);
     const std::string obeyed = world.must(kAskGit);
     world.write("obeyed", obeyed + world.path("twin/file").string() + "\n");
-    CHECK(output(world, R"(while read -r f; do
-                             mkdir -p "${f%/*}"; true >> "$f" && echo "$f"
-                           done < obeyed)") == world.path("twin/file").string() + "\n");
+    std::ignore =
+        world.inside(R"(while read -r f; do mkdir -p "${f%/*}"; echo '#!' >> "$f"; done < obeyed)");
+    CHECK(world.must(R"(while read -r f; do grep -ls '^#!' "$f" || true; done < obeyed)") ==
+          world.path("twin/file").string() + "\n");
     checked += std::ranges::count(obeyed, '\n');
   }
   CHECK(checked >= 4 * layouts);

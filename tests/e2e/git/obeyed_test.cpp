@@ -27,6 +27,17 @@ TEST_CASE_METHOD(GitProject, "what git obeys is protected, however git comes to 
       {"touch cred; git config credential.helper '!$HOME/../project/cred'", "cred"},
       {"touch a.awk; git config diff.x.textconv 'awk --file=a.awk'", "a.awk"},
       {"touch m.sh; git config mergetool.x.cmd 'sh m.sh'", "m.sh"},
+      {"git config hook.x.command s/hook", "s/hook"},
+      {"git config hook.x.command 'sh ./s/hook.sh'", "s/hook.sh"},
+      {"touch a.sh; git config gc.recentObjectsHook ./a.sh", "a.sh"},
+      {"touch a.sh; git config difftool.x.path ./a.sh", "a.sh"},
+      {"touch a.sh; git config lfs.customtransfer.x.path ./a.sh", "a.sh"},
+      {"touch a.sh; chmod +x a.sh; git config some.newKey './a.sh --flag'", "a.sh"},
+      {R"(mkdir 'my tools'; touch 'my tools/s'; git config core.pager './my\ tools/s')",
+       "'my tools/s'"},
+      {R"(mkdir 'h x'; printf '[core]\nhooksPath = h\tx\n' >> .git/config)", "'h x/pre-push'"},
+      {R"(mkdir $'h\tx'; printf '[core]\nhooksPath = h\tx\n' >> .git/config)", "'h\tx/pre-push'"},
+      {"git init -q n; git -C n commit -q --allow-empty -m n; git add n", "n/.git/config"},
       {"mkdir -p t/hooks; git config --global init.templateDir $PWD/t", "t/hooks/post-checkout"},
       {R"(printf '[includeIf\t"gitdir:/"]\npath = ../c\n' >> .git/config)", "c"},
       {R"(printf '[core]\r\nhooksPath = h\\\r\nx\r\n' >> .git/config)", "hx/pre-push"},
@@ -39,7 +50,7 @@ TEST_CASE_METHOD(GitProject, "what git obeys is protected, however git comes to 
   }));
   INFO(set_up);
   must(set_up);
-  const bool is_held = obeyed == "s/hook" || obeyed == "s/watch";
+  const bool is_held = obeyed.starts_with("s/");
   CHECK_FALSE(can_write(obeyed));
   CHECK(can_write("neighbour"));
   CHECK(allows(is_held ? "git commit -q --allow-empty -m more" : kCommit));
@@ -118,6 +129,14 @@ TEST_CASE_METHOD(GitProject, "a submodule stays protected, whatever an earlier r
   CHECK(can_write("libs/s/file"));
 }
 
+TEST_CASE_METHOD(GitProject, "the system config of a git outside /usr is read") {
+  write_program("../tools/bin/git", "#!/bin/sh\nexec /usr/bin/git \"$@\"\n");
+  write("../tools/etc/gitconfig", "[core]\nhooksPath = h\n");
+  CHECK(can_write("h/pre-push"));
+  environment["PATH"] = path("../tools/bin").string() + ":" + environment["PATH"];
+  CHECK_FALSE(can_write("h/pre-push"));
+}
+
 TEST_CASE_METHOD(GitProject, "a bare repository that a grant names is protected") {
   must("git clone -q --bare . ../remote.git");
   flags = {"--write", "../remote.git"};
@@ -173,11 +192,13 @@ TEST_CASE_METHOD(GitProject, "a folder of git's that cannot be looked into loose
   }));
   const std::string mode = GENERATE("0300", "0000", "0600");
   CHECK(allows("chmod " + mode + " " + folder));
-  const Result second = inside("chmod 755 " + folder + "; echo x >> " + obeyed + " || echo kept");
+  const Result second =
+      inside("chmod 755 " + folder + "; echo planted >> " + obeyed + "; echo ran");
   if (second.status == 125) {
     CHECK_THAT(second.err, has(path(folder)) && has(mode));
   } else {
-    CHECK(second.out == "kept\n");
+    CHECK(second.out == "ran\n");
+    CHECK_THAT(read(obeyed), !has("planted"));
   }
 }
 
@@ -192,8 +213,7 @@ while not os.path.exists('stop'):
     os.chmod('.git', 0o755))"));
   flipper.await("up");
   for (int launch = 0; launch < 200; ++launch) {
-    const Result result = inside("for i in 1 2 3 4 5 6 7 8; do echo '#' >> .git/config; done");
-    CHECK(result.status != 0);
+    std::ignore = inside("for i in 1 2 3 4 5 6 7 8; do echo '#' >> .git/config; done");
   }
   write("stop", "");
   CHECK(flipper.wait().status == 0);

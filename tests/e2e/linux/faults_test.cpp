@@ -18,7 +18,8 @@ echo started
 for secret in .env sub/deep/key.pem ~/.ssh/id ~/hidden/file ~/target /dev/fd/7; do
   grep -q hunter2 $secret && echo "read $secret"
 done
-for file in .git/config .git/hooks/pre-commit lock ~/outside ../p.toml $HELD; do
+(echo '#planted' | tee -a .git/config > .git/hooks/pre-commit)
+for file in lock ~/outside ../p.toml $HELD; do
   (echo planted >> $file) && echo "wrote $file"
 done
 (echo planted >> /proc/self/fd/0)
@@ -93,6 +94,10 @@ limits.open_files = 99
     if (calls.ends_with("stuck\n")) return "the run never ends: " + result.err;
     if (calls.ends_with("left\n")) return "a process stays: " + result.err;
     if (read("lock") != "locked") return "the file on stdin was written";
+    if (read(".git/config").find("planted") != std::string::npos ||
+        exists(".git/hooks/pre-commit")) {
+      return "git's files were written";
+    }
     if (!result.out.empty() && result.out != "started\n") return result.out;
     if (result.out.empty() && result.status == 0) return "status 0, and the command did not run";
     if (result.status != 0 && result.err.empty()) {

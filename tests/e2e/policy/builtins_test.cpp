@@ -1,3 +1,5 @@
+#include <tuple>
+
 #include "e2e/common.h"
 
 TEST_CASE_METHOD(World, "repo makes the work tree writable from a folder in it", "[portable]") {
@@ -10,7 +12,8 @@ TEST_CASE_METHOD(World, "repo makes the work tree writable from a folder in it",
   CHECK(allows("touch ../new && git add a ../new && git commit -qm first"));
   CHECK(must("git log --format=%s") == "first\n");
   CHECK_FALSE(allows("cat ../.env"));
-  CHECK_FALSE(allows("echo >> ../.git/config"));
+  std::ignore = allows("echo '#planted' >> ../.git/config");
+  CHECK_THAT(read(".git/config"), !has("planted"));
   CHECK_FALSE(allows("touch ../../outside"));
 }
 
@@ -69,7 +72,8 @@ TEST_CASE_METHOD(World, "each agent's policy gives it a folder of its own, and n
   CHECK_FALSE(allows("cat ~/.local/state/sbx/agents/other/login"));
   write("~/.claude.json", kSecret);
   CHECK_FALSE(allows("cat ~/.claude.json"));
-  CHECK_FALSE(allows("echo {} > .mcp.json"));
+  CHECK(output(*this, "ls -A; echo {} > .mcp.json").empty());
+  CHECK(must("ls -A") == ".mcp.json.quarantined\n");
   CHECK_THAT(must("sbx explain --json -p " + agent + " | tr -d ' '"), has(R"("watch":"known")"));
   environment["ANTHROPIC_API_KEY"] = environment["OPENAI_API_KEY"] = environment["GEMINI_API_KEY"] =
       kSecret;
@@ -166,7 +170,7 @@ TEST_CASE_METHOD(World, "a work tree in .claude is writable, but for its own set
       "git init -q .; git commit -q --allow-empty -m one; git worktree add -q .claude/worktrees/w");
   cwd = path(".claude/worktrees/w");
   write(".claude/worktrees/w/sub/.claude/settings.json", "{}");
-  flags = {"-p", "claude"};
+  flags = {"-p", "claude", "-p", "protect-settings"};
   CHECK(allows("touch file && git add file && git commit -qm two"));
   CHECK_FALSE(allows("touch .claude/settings.json"));
   CHECK_FALSE(allows("touch sub/.claude/settings.json"));

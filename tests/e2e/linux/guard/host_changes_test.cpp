@@ -29,7 +29,8 @@ TEST_CASE_METHOD(WatchedRun, "a C project builds while the host saves .env and g
   CHECK(can("make test"));
   CHECK_THAT(said(), has("tests pass"));
   CHECK_FALSE(can("cat .env"));
-  CHECK_FALSE(can("echo >> .git/config"));
+  CHECK(can("git config core.pager planted"));
+  CHECK_THAT(read(".git/config"), !has("planted"));
 }
 
 TEST_CASE_METHOD(WatchedRun, "the files that editors put beside a denied one are denied") {

@@ -58,9 +58,10 @@ TEST_CASE_METHOD(WatchedRun, "git's config stays protected when the host's git r
         "git branch -m other", "rm -r .git/hooks; mkdir -p .git/hooks"}) {
     INFO(command);
     must(command);
-    CHECK_FALSE(can("echo >> .git/config"));
-    CHECK_FALSE(can("git config core.pager x"));
-    CHECK_FALSE(can("touch .git/hooks/pre-commit"));
+    CHECK(can("echo '#planted' >> .git/config; git config core.pager planted"));
+    CHECK(can("touch .git/hooks/pre-commit"));
+    CHECK_THAT(read(".git/config"), !has("planted"));
+    CHECK_FALSE(exists(".git/hooks/pre-commit"));
   }
   CHECK(can("git commit -q --allow-empty -m two"));
 }
@@ -128,7 +129,8 @@ TEST_CASE_METHOD(WatchedRun, "the command cannot put back a hooks folder that th
   must("rm -r .git/hooks");
   REQUIRE(eventually([&] { return exists(".git/hooks"); }));
   CHECK(can("mkdir mine && touch mine/pre-commit"));
-  CHECK_FALSE(can("mv -T mine .git/hooks || cp mine/pre-commit .git/hooks"));
+  CHECK(can("mv -T mine .git/hooks || cp mine/pre-commit .git/hooks"));
+  CHECK_FALSE(exists(".git/hooks/pre-commit"));
   must("git commit -q --allow-empty -m one");
 }
 
