@@ -195,8 +195,8 @@ $ sbx run --connect 5173 --env XDG_CONFIG_HOME=/tmp/config -- \\
 ## Signing
 
 Sign with an ssh key that is in your ssh agent. Change the settings outside, since
-git's config is write-protected inside. The command can use every key in the
-agent, but can read none.
+what a command stores in git's config stays inside. The command can use every key
+in the agent, but can read none.
 
 ```
 $ git config gpg.format ssh
@@ -221,8 +221,7 @@ file under "exclude" in its settings.
 
 ## Pushing a branch over ssh
 
-Connect once outside first, since known_hosts is read-only inside. Leave out
-git's -u. It writes to the config, and fails with "Device or resource busy".
+Connect once outside first, since known_hosts is read-only inside.
 
 ```
 $ sbx run -p ssh -p net-github -- git push origin HEAD

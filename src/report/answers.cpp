@@ -28,9 +28,11 @@ struct Reach {
   bool read = false;
   bool write = false;
   bool is_kept = false;  ///< Its writes go to the store.
+  bool is_copy = false;  ///< Its writes go to the command's own copy of one of git's files.
 
   [[nodiscard]] std::string words() const {
     if (!write) return read ? "read only" : "no access";
+    if (is_copy) return "read, and write to the command's own copy";
     const bool is_thrown_away = verdict.write() && !verdict.writes_host();
     if (!is_thrown_away) return "read and write";
     if (is_kept) return "read and write, kept apart from the host's";
@@ -50,6 +52,8 @@ Reach reach_of(const Plan& plan, const Resolved& file) {
   }
   Reach reach{.verdict = verdict, .read = verdict.read(), .write = verdict.write()};
   reach.is_kept = plan.store.kept_overlays.contains(verdict.grant->path);
+  reach.is_copy = reach.read && plan.writes_git_copy(file.path);
+  reach.write = reach.write || reach.is_copy;
   const bool is_in_own_folder =
       !verdict.reads_host() && verdict.grant->path != file.path && !is_within(file.path, "/proc");
   if (is_own_device(file.path) || plan.devices.contains(file.path)) {

@@ -157,6 +157,7 @@ TEST_CASE_METHOD(Advised, "trace never suggests a temp name") {
 
 TEST_CASE_METHOD(Advised, "trace names the rule behind git's Device or resource busy") {
   make_repository();
+  flags = {"--watch", "none"};
   std::string script;
   SECTION("push -u") {
     must("git init -q --bare remote.git; git remote add origin ./remote.git");
