@@ -285,6 +285,43 @@ afterwards:
   before: rm .mcp.json; git checkout other.
 - Any other name is held as an empty folder.
 
+## Files that run outside
+
+Editors, agents and hook managers run some of a project's files unasked, such as
+.vscode/tasks.json. A lock on one would break every checkout that touches it.
+
+*quarantine*
+	A list of such files, by their paths from the top of the project and of the work
+	tree. An entry may have braces, but no wildcard, and names a file, never a folder.
+	*default* has a list, and *sbx draft diff* reads it too.
+
+[[ *At launch, the file is*
+:[ *During the run*
+:[ *At the end*
+|  tracked, in HEAD
+:  writable
+:  named, if it has changed
+|  there, and not tracked
+:  write-protected
+:  left alone
+|  missing
+:  it can be made
+:  named if HEAD has its bytes, or else quarantined
+
+To _quarantine_ a file is to rename it in place, to _name_.quarantined, and to print
+the mv that undoes that. If that name is taken, a number follows it. A new link on
+the way to the file is renamed itself. git's index plays no part.
+
+- sbx cannot tell who wrote a file. One that you make on the host during a run is
+  quarantined too, if the command could have made it.
+- An exception in *deny_write* lets the command change an untracked one:
+  *--deny-write '!./.mcp.json'*.
+- If the guard is killed, the next launch does its work.
+- In a draft nothing is quarantined. *apply* names these files.
+- With watch = "none", nothing is named, and a missing file is not covered.
+- On macOS, each that is not tracked is write-protected by name, and held if it is
+  missing. Nothing is named.
+
 ## Entry options
 
 An entry may be a table, with *path* and any of these options. In a restriction,
@@ -543,9 +580,8 @@ git runs hooks and obeys settings. A command that could change those could run
 code outside, at your next git command. *git* says how much is protected:
 
 "commit"
-	The default. Adding and committing work. The files that git obeys, listed below,
-	are write-protected. So commands that store a setting fail, such as git remote add.
-	git branch -D works, with a warning.
+	The default. git works inside as it does outside, but the files that git outside
+	obeys do not change. The command has its own copy of git's config and hooks.
 
 "read-only"
 	All of the git directory is write-protected too.
@@ -556,21 +592,22 @@ code outside, at your next git command. *git* says how much is protected:
 To commit from a subfolder of the work tree, add the *repo* add-on.
 
 The setting covers the work trees around the project, the repositories that a
-write grant names, and the one in GIT_DIR. It covers their submodules and linked
-work trees. It does not cover other repositories further down. A git directory
-outside its work tree is opened only if it points back at that work tree.
+write grant names, and the one in GIT_DIR. It covers their submodules, their
+linked work trees, and any repository that their indexes list. It does not cover
+others further down. A git directory outside its work tree is opened only if it
+points back at that work tree.
 
-A launch never runs git. It reads git's files to find those that git obeys:
+A launch never runs git. It reads git's files to find those that git obeys, and
+write-protects them on the host:
 
 - Each config: the repository's, config.worktree, the user's and the system's.
   Also every file that they include, whatever the condition.
 - The hooks folder, every core.hooksPath, the target of a hook that is a link,
   .husky, and init.templateDir.
-- An existing script that a setting or one of git's variables runs: fsmonitor,
-  editor, pager, ssh command, credential helper, gpg program, and diff, filter and
-  merge drivers and tools. The command must name it by a word with a / or a dot.
-  Aliases are not covered, nor a filter's settings file, such as pyproject.toml,
-  nor what such a script runs in turn.
+- A script that a setting or one of git's variables runs, such as an fsmonitor, an
+  editor, a helper or a filter. Also an executable file that any other setting names.
+  The value must name it by a word with a / or a dot. Aliases are not covered, nor a
+  filter's settings file, such as pyproject.toml, nor what a script runs in turn.
 - The .git, gitdir and commondir files of linked work trees and submodules.
   Also .gitmodules, if it alone leads to a submodule's own .git folder.
 
@@ -602,6 +639,56 @@ with ${repo} covers the outer work trees too. If an exception uses ${repo}, or a
 grant other than write = ["${repo}"], the name .git is held between the project
 and the work tree's top.
 
+## The command's copy of git's files
+
+Under git = "commit", each config, config.worktree and hooks folder of a repository
+is a copy inside, which lasts for the run. It follows the host's changes to each file
+that the command has not changed. Inside, .git/config is a link into .git/hooks/.sbx.
+
+The copy has no password or token: no login in a URL, no http.extraHeader, and no
+setting whose name says that it is one. The same goes for a git directory that is
+read-only. To let the command push, give it a credential.
+
+At the end of the run, these settings are _carried back_ to the host's config:
+
+- Tracking for a branch that had none, to the branch of the same name on a remote that
+  was there at launch. git push -u and git switch store that.
+- The settings of a branch that was renamed or deleted.
+- Sparse checkout.
+- A submodule, as .gitmodules had it at launch.
+
+Nothing else is, not even a new remote. sbx names each other change to a config or
+a hook, with the command that would take it over. It also names a setting that the
+host's config has gained during the run, if that may run a program or send a push
+elsewhere.
+
+After a checkout that changes a tracked hook, the host has the old one until you run
+that command. The next run's copy starts from the host's.
+
+These stay locked, so that a write fails:
+
+- An included file, and a single script that a setting or a hook's link names.
+- A config or a hooks folder that another restriction covers, in whole or in part.
+- A hooks folder of over 2,000 files or 16 MiB.
+- All of git's config and hooks in a draft, with watch = "none", on macOS, and where
+  the guard may not mount. In the last three, a token in the config is readable.
+
+## New repositories
+
+git outside enters the project's own repository unasked, and each that an index
+lists, and their submodules and work trees. If the run has made one of those, its
+hooks are quarantined at the end. So is its config, if that has a setting that sbx
+does not know to be harmless. A new config then keeps its format, remotes, tracking
+and user name. Any other repository in the project is left alone.
+
+Two files would send git to another config, and no mount can hold their names:
+commondir in a git directory, and HEAD at the top of a work tree. On Linux the guard
+takes each away as it appears. The fifth time, it ends the run.
+
+git worktree remove works on a linked work tree in the project. The guard undoes any
+other change to the files that link it to its git directory. One that has its own hooks
+folder, config.worktree or restricted file at launch can be removed only outside.
+
 ## Denied files and git
 
 On Linux, git inside sees a tracked, denied file as unchanged. It leaves an
@@ -609,24 +696,30 @@ untracked one out. So git status, add -A, commit -a and stash work, and never
 record a change to such a file. The same goes for tracked files in a denied or
 hidden folder, if the command can read the index.
 
-For this, a mask has the size and time that the index expects. Where needed, sbx
-also passes git three settings for that one repository, through GIT_CONFIG_COUNT:
-core.checkStat, core.trustctime and core.excludesFile. That needs git 2.31, and
-libgit2 does not read them.
+It also leaves out an untracked file that is write-protected or held, so git clean
+and git stash -u pass over it. After a commit, sbx names what was left out, but for
+denied files at the top of the work tree.
 
-If the index was written in the same second as the file, git would compare the
-bytes. sbx then sets back the time that the index has cached, under git's lock.
-That is its only write to the index, and loses nothing. In a draft or below an
-overlay, it never writes the index; a draft warns if that was needed.
+For this, a mask has the size and time that the index expects. Where needed, sbx
+also passes git settings for that one repository, through GIT_CONFIG_COUNT:
+core.checkStat, core.trustctime and core.excludesFile, and lfs.storage if the git
+directory is read-only. That needs git 2.31, and libgit2 does not read them.
+
+If the index was written in the same second as the file, as in a fresh clone, git
+would compare the bytes. sbx then waits for that second to pass, and moves the index's
+mtime on, unless that would hide a change from git. It never locks the index or changes
+a byte of it. In a draft or below an overlay it leaves the mtime too; a draft warns
+if that matters.
 
 - git cannot change a denied or write-protected file. A merge or rebase that must
-  do so stops. A checkout says "unable to unlink", and switches all the same. Then
-  run git restore _file_ outside, or the next commit -a may record the old content.
+  do so stops halfway. A checkout says "unable to unlink", and switches all the same.
+  The end of the run names the file, and the command that mends it.
 - git rm --cached works on a denied file, and git add cannot put it back. For a
   file in a denied folder, git add -A does not say so.
 - git clean and git stash -u warn that they cannot open a denied folder.
-- The file shows as modified with a split index, or once git outside has changed
-  its entry during the run. git add -A and git stash then fail, until the next run.
+- The file shows as modified with a split index, if it was edited in the second in
+  which git last looked at it, or once git outside has changed its entry during the
+  run. git add -A and git stash then fail.
 - git add -A fails on a denied file that appears during the run, or that was added
   with git add -N. It fails on any denied file in a repository that the run made.
 - An any-depth entry also matches in .git. If it hides a branch, git gc may delete
@@ -1009,7 +1102,8 @@ texts are also in share/sbx/policies. None makes all of home writable.
 	.env.production, private key or state file stays denied.
 
 *default*
-	*block-secrets* and *private-home*, and the project is writable.
+	*block-secrets* and *private-home*, and the project is writable. Its *quarantine*
+	lists the settings files of common editors, agents and hook managers.
 
 *read-only*
 	The same, and nothing is writable.
@@ -1029,8 +1123,8 @@ texts are also in share/sbx/policies. None makes all of home writable.
 ## Agents
 
 *claude*, *codex*, *gemini*, *opencode*
-	Whole policies for Claude Code, Codex, Gemini CLI and opencode. Each is *default*,
-	*repo* and *protect-settings*, with *forward_signals*.
+	Whole policies for Claude Code, Codex, Gemini CLI and opencode. Each is *default*
+	and *repo*, with *forward_signals*.
 	It allows the agent's hosts, and makes its API keys optional
 	credentials. It denies ~/.claude.json, which can hold keys.
 
@@ -1058,8 +1152,8 @@ has been tried. *sbx-cookbook*(7) has a recipe for each.
 	The whole work tree is writable, from any folder in it.
 
 *protect-settings*
-	Write-protects the project files that editors, agents and hook managers run
-	unasked, such as .vscode, .claude, .mcp.json and .envrc. Missing ones are held
+	For locks in place of a quarantine. It write-protects the project files and folders
+	that editors, agents and hook managers run unasked, such as .vscode, .claude, .mcp.json and .envrc. Missing ones are held
 	at the top of the project and of the work tree. git cannot check out a change
 	to one. A work tree in .claude/worktrees stays writable if the run starts at its
 	top. To free a file, add *--deny-write '!.vscode/'*.
@@ -1128,6 +1222,12 @@ The macOS backend is checked against a model. It has not been run on a Mac.
 |  Held path
 :  seems missing, or is an empty folder
 :  it and its missing parents cannot be made
+|  git's config and hooks
+:  the command has a copy
+:  write-protected
+|  quarantine
+:  renamed or named at the end
+:  write-protected, unless tracked
 |  Private folders
 :  /tmp, /run, /dev, /proc
 :  only $TMPDIR, swept by a later run

@@ -126,13 +126,14 @@ These hold within the KNOWN LIMITS below. OLDER HOSTS and NESTING weaken some.
 	own PID namespace, which they show by opening it.
 
 *The guard.*
-	It can mount in the sandbox, so it reads no network input, only names. Once the
+	It can mount in the sandbox, so it reads no network input, only files. Once the
 	command runs, it cannot make a socket or run a program. The command cannot see it
 	or signal it. If it dies, or cannot put a rule back, the run ends.
 
 *The end of a run.*
 	When the caller's wait returns, no process is left inside, what the command sent
-	is delivered, and no path is held any more. If the PID or its process group is
+	is delivered, git's settings are carried back, the quarantine is settled, and no
+	path is held any more. If the PID or its process group is
 	killed, all that follows at once. A server that takes no data for 10 seconds
 	gets a reset.
 
@@ -197,16 +198,26 @@ These hold within the KNOWN LIMITS below. OLDER HOSTS and NESTING weaken some.
 
 *What you later run outside.*
 	The command may change whatever is writable: a Makefile, a test, a package's
-	scripts, an editor's settings. *protect-settings* covers the common settings, and a
-	draft lets you look first. Review changes before you run anything on them.
+	scripts. *quarantine* covers the common settings files, but only by name, at the
+	top, and at the end of the run. An editor that is open may read one sooner. A file that
+	the command commits is only named, and one in a folder such as .opencode/plugin is not
+	covered. *protect-settings* locks whole folders, and a draft lets you look first.
+	Review changes before you run anything on them.
 
 *git.*
-	sbx protects the files that git obeys, but a command can make new ones. It can
-	plant a nested repository, whose settings git will obey. It can also
-	create .git/commondir, which sends git to another config, and which Linux cannot
-	hold. The guard removes that file at once. If one is left, any later launch and
-	*sbx check* warn of it. A launch also warns of settings in a .git/config.worktree that git
-	does not read yet, since git sparse-checkout would turn them on.
+	A repository that the command makes is dealt with only at the end of the run, and only
+	if git outside would enter it then. git obeys any other once you enter it or add it,
+	and so it does a bare one in a subfolder. A new work tree has the hooks that the command
+	put into it, if core.hooksPath is relative. With watch = "none" and on macOS, no new
+	repository is dealt with, nor a HEAD at the top of the work tree.
+
+	A planted commondir or HEAD stays for an instant before the guard takes it away. If a
+	commondir is left, any later launch and *sbx check* warn of it. A launch also warns of
+	settings in a .git/config.worktree that git does not read yet, since git sparse-checkout
+	would turn them on.
+
+	While git outside writes its config, the command can write to git's lock file, and so to
+	the new config. The end of the run names such a setting, but cannot tell it from yours.
 
 	Some things that git runs cannot be protected without breaking git. One is the
 	list of steps of a rebase that is paused. Another is a hook in the git directory
@@ -223,7 +234,8 @@ These hold within the KNOWN LIMITS below. OLDER HOSTS and NESTING weaken some.
 *A crash.*
 	If the guard gets SIGKILL, the run ends with status 137, and only a run with a
 	proxy can say why. The socket or empty folder at a held path then stays until the
-	next run that holds it.
+	next run that holds it. The next launch settles the quarantine. The command's copies
+	of git's config and hooks are lost.
 
 ## Other ways to the same data
 
@@ -310,6 +322,8 @@ sbx needs Linux 5.3. *sbx explain* and *sbx doctor* say which of these apply.
 	- Only programs that use the proxy variables reach the allowlist.
 	- Ports below 1024 cannot be forwarded.
 	- A held file is an unreadable one.
+	- git's config and hooks are locked, so git push -u fails. A token in the config is
+	  readable.
 	- A mask lacks its file's size and time. So git shows a tracked, denied file as modified,
 	  and commit -a fails. git deletes nothing.
 	- A link that leads to a restricted path can be replaced. The next run may then

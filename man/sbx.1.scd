@@ -236,7 +236,7 @@ error names the process. DRAFTS has the limits.
 	folder.
 
 	First come the changes that could run outside the sandbox: git's config and
-	hooks, nested repositories, sbx.toml, the settings of editors, agents and hooks,
+	hooks, nested repositories, sbx.toml, the files of *quarantine* with their folders,
 	new executables, and links that leave the project. That list is an aid, and is
 	not complete. A Makefile runs outside too. Then come the other files, those
 	that git ignores on the host, and git's refs with their new commits. A file
@@ -456,8 +456,8 @@ to learn the rule. These are the errors on Linux:
 *Device or resource busy*
 	It tried to remove, rename or replace a restricted path, or a folder or link
 	that leads to one. Nothing is really busy: the rule is a mount, and a mount
-	cannot be moved. git config and git push -u meet this on .git/config. So does
-	rm -rf on a folder with a denied file in it.
+	cannot be moved. rm -rf meets this on a folder with a denied file in it. So does
+	git config, where the command has no copy of .git/config.
 
 *No such file or directory*
 	It looked for a file of the host's in /tmp, /run or /dev, which are the
@@ -691,7 +691,9 @@ usage.
 	The store, with mode 0700. It holds drafts/, overlays/, overwritten/ (the copies
 	that *draft apply --force* makes, which are yours to remove), agents/ (the state
 	of coding agents), runs/ (a socket for each live run with an allowlist) and a
-	version file. The first launch makes it.
+	version file. The first launch makes it. In hooks/ are the git hooks that commands
+	wrote, for you to take over or remove. In unsettled/ is what each live run must
+	quarantine at its end.
 
 	Every sandbox sees it as hidden. Only a grant that names a folder below it
 	opens that folder. So *draft*, *clean* and *keep_overlays* fail inside a sandbox.

@@ -174,8 +174,10 @@ class RepositorySettler {
     if (folder.kind != FileKind::kFolder || !plan_.could_write(folder.path) ||
         !listed_.insert(folder.path).second)
       return;
-    if (name_of(path) != "modules" && reader_.exists(folder.path.child("HEAD")))
-      return queue_own(folder.path);
+    const auto has = [&](const char* name) { return reader_.exists(folder.path.child(name)); };
+    const bool is_whole = has("HEAD") && has("objects") && has("refs");
+    if (is_whole || has("commondir")) queue_own(folder.path);
+    if (is_whole && name_of(path) != "modules") return;
     for (const std::string& name : reader_.names(folder.path))
       queue_modules(folder.path.child(name));
   }

@@ -47,13 +47,9 @@ class FileSettler {
       return;
     }
     if (!plan_.could_write(now.path)) return;
-    if (!leads_to_file) {
-      if (entry.state == kTracked) changed_.push_back(entry.path);
-    } else if (entry.state == kMissing) {
-      settle_new(now.path);
-    } else if (digest_of_file(now.path) != entry.digest) {
-      changed_.push_back(entry.path);
-    }
+    if (leads_to_file && !entry.digest.empty() && digest_of_file(now.path) == entry.digest) return;
+    if (entry.state == kTracked) changed_.push_back(entry.path);
+    if (entry.state == kMissing && leads_to_file) settle_new(now.path);
   }
 
   void name_changes() {
