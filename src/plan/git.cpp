@@ -188,7 +188,8 @@ class GitRules {
   /// `git worktree remove` would stop halfway at a mount. So where a linked work tree has nothing
   /// else to protect, its pointers are taken out of `obeyed`, and the guard watches them.
   void let_be_removed(const GitRepository& repository, std::vector<ObeyedPath>& obeyed) {
-    const bool can_be_watched = phase_.is_watched() && phase_.store.draft.empty();
+    const bool can_be_watched =
+        phase_.is_watched() && phase_.capabilities.no_watch.empty() && phase_.store.draft.empty();
     if (!can_be_watched || repository.own == repository.common || !repository.work_tree) return;
     const RealPath& tree = *repository.work_tree;
     if (phase_.git.mode != GitMode::kCommit || is_within(phase_.anchors.project, tree) ||

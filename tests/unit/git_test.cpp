@@ -3,7 +3,8 @@
 #include <random>
 
 #include "base/text.h"
-#include "git/config.h"
+#include "git/config_text.h"
+#include "git/harmless.h"
 #include "git/refs.h"
 #include "git/settings.h"
 #include "support/catch.h"
@@ -53,6 +54,55 @@ TEST_CASE_METHOD(World, "a config file reads as it does to git", "[portable]") {
     listed += setting.key + "=" + setting.value + "\n";
   }
   CHECK(listed == must("git config -f config --list"));
+}
+
+TEST_CASE_METHOD(World, "a changed config reads to git as it was meant", "[portable]") {
+  const Words lines{"[a]\n", "[a \"x\"]\r\n",    "[b] k = 1\n", "\tk = 2 # two\n",
+                    "j\n",   "k = \"3\\\n4\"\n", "; note\n"};
+  const Words keys{"a.k", "a.j", "b.k", "a.x.k", "a.x\"\\.y.k"};
+  const Words pieces{"v", " ", "\t", "\n", "\"", "\\", "#", ";", "[c]"};
+  std::mt19937 random(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp)
+  for (int trial = 0; trial < 40; ++trial) {
+    const std::string text = "[a]\n" + random_text(random, lines, 8) +
+                             random_text(random, {"", "z = 1", "z = 1\\\n"}, 1);
+    const GitValues changes{
+        {random_text(random, keys, 1), {}},
+        {random_text(random, keys, 1), {random_text(random, pieces, 4), "second"}}};
+    GitValues wanted = values_of(parse_git_config(text));
+    for (const auto& [key, values] : changes) wanted[key] = values;
+    std::erase_if(wanted, [](const auto& entry) { return entry.second.empty(); });
+
+    write("config", with_changes(text, changes));
+    std::vector<GitSetting> seen;
+    for (const std::string& entry : split(must("git config -f config --list -z"), {"\0", 1})) {
+      const size_t end = entry.find('\n');
+      seen.push_back({.key = entry.substr(0, end),
+                      .value = end == std::string::npos ? "true" : entry.substr(end + 1)});
+    }
+    INFO(text << "\nbecame\n" << read("config"));
+    CHECK(values_of(seen) == wanted);
+  }
+}
+
+TEST_CASE("a config with no secret keeps its text", "[portable]") {
+  const std::string text = R"([remote "a"] # mine
+  url = ssh://git@example.test:22/a
+  pushurl = https://me@example.test:8443/a@b
+[core]
+  askPass = ask
+[credential]
+  helper = "!f() { echo \"password=$TOKEN\"; }; f"
+)";
+  CHECK(without_git_secrets(text) == text);
+  CHECK(without_git_secrets("[a]\nurl = https://example.test/a?access_token=1\nsmtpPass = 2") ==
+        "[a]\n\turl = https://example.test/a\n");
+}
+
+TEST_CASE("a setting that sbx does not know is not inert", "[portable]") {
+  CHECK(is_inert({.key = "remote.a.url", .value = "https://[::1]/a"}));
+  CHECK_FALSE(is_inert({.key = "remote.a.url", .value = "ext::sh -c x"}));
+  CHECK_FALSE(is_inert({.key = "submodule.a.update", .value = "!x"}));
+  CHECK_FALSE(is_inert({.key = "core.notyetinvented", .value = "true"}));
 }
 
 TEST_CASE_METHOD(World, "ignore rules match what they match to git", "[portable]") {

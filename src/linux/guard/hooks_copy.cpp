@@ -258,7 +258,8 @@ void HooksCopy::finish(Notices& notices) const {
   }
   if (!restored.empty()) {
     const RealPath& top = *plan_.git.copies.at(path_).repository->work_tree;
-    commands.push_back("git -C " + shell_word(top) + " --literal-pathspecs restore --" + restored);
+    // `git restore` would run a new post-checkout hook at once.
+    commands.push_back("git -C " + shell_word(top) + " checkout-index --force --" + restored);
   }
   if (!written.empty()) {
     try_step(notices, "save the command's hooks", [&] {

@@ -138,7 +138,8 @@ TEST_CASE_METHOD(GitProject, "no token in a repository's config can be read") {
   for (const char* name : {"default", "read-only", "strict"}) {
     flags = {"-p", name};
     const Result result = inside(
-        "git remote get-url origin; git config -l; grep -Rh '' .git/config .git/more "
+        "git remote get-url origin; git config --local --includes -l; grep -Rh '' .git/config "
+        ".git/more "
         ".git/hooks/.sbx 2>&1");
     CHECK_THAT(result.out, has("https://example.test/a\ncore.") && !has(kSecret));
     CHECK(result.err.empty());
@@ -215,7 +216,7 @@ TEST_CASE_METHOD(GitProject, "git checks out another version of a tracked hook")
   const Result result = inside("git merge -q other && git status -s && cat .husky/pre-commit");
   CHECK(result.out == "new\n");
   CHECK(read(".husky/pre-commit") == "old\n");
-  CHECK_THAT(result.err, has(".husky/pre-commit") && has("restore"));
+  CHECK_THAT(result.err, has(".husky/pre-commit") && has("checkout-index"));
   paste_fixes(result);
   CHECK(must("git status -s; cat .husky/pre-commit") == "new\n");
 }

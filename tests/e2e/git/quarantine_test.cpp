@@ -22,6 +22,7 @@ TEST_CASE_METHOD(GitProject,
   CHECK(result.status == 0);
   CHECK_FALSE(exists(name));
   CHECK(read(name + ".quarantined") + read("twin") == "planted\nplanted\n");
+  must("chmod -R u+w .");
   paste_fixes(result);
   CHECK(read(name) == "planted\n");
 }
@@ -102,9 +103,8 @@ TEST_CASE_METHOD(GitProject, "a link that was there leads quarantine to its targ
 }
 
 TEST_CASE_METHOD(World, "a policy's own names are quarantined, and stay text") {
-  const std::string name = "a b/it's; touch ran\033[2J";
-  policy(
-      "[filesystem]\nwrite = ['.']\nquarantine = [\"a b/it's; touch ran\\u001b[2J\", 'x.{a,b}']");
+  const std::string name = "a b/it's; touch ran\033c";
+  policy("[filesystem]\nwrite = ['.']\nquarantine = [\"a b/it's; touch ran\\u001bc\", 'x.{a,b}']");
   environment["NAME"] = name;
   const Result result = inside("mkdir 'a b'; touch \"$NAME\" x.b .mcp.json");
   CHECK_THAT(result.err, has("x.b") && !has("\033") && !has(".mcp.json"));

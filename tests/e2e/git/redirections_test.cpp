@@ -135,8 +135,8 @@ TEST_CASE_METHOD(GitProject, "work trees come and go, in one run or in several")
   flags = {"-p", "claude"};
   for (const char* command :
        {"git worktree add -q .claude/worktrees/a; git worktree remove .claude/worktrees/a",
-        "git worktree add -q .claude/worktrees/a", "git worktree move .claude/worktrees/a b",
-        "git worktree remove b; git worktree add -q b", "git worktree remove b"}) {
+        "git worktree add -q a", "git worktree remove a; git worktree add -q a",
+        "git worktree move a b", "git worktree remove b"}) {
     const Result result = inside("set -e; " + std::string(command));
     INFO(command);
     CHECK(result.status == 0);
