@@ -42,8 +42,11 @@ struct ReviewLine {
 class SettingsPaths {
  public:
   explicit SettingsPaths(const std::vector<std::string>& files) {
-    for (const std::string& file : files)
-      parts_.insert("/" + lowercase(file.substr(0, file.rfind('/'))) + "/");
+    for (const std::string& file : files) {
+      // Most of .github is for other machines to run.
+      const size_t end = file.starts_with(".github/") ? file.rfind('/') : file.find('/');
+      parts_.insert("/" + lowercase(file.substr(0, end)) + "/");
+    }
   }
 
   [[nodiscard]] bool contain(const std::string& path) const {

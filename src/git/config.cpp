@@ -184,6 +184,18 @@ bool has_url_with_login(std::string_view text) {
   return false;
 }
 
+/// Such as a credential helper that prints a password, unless it takes that from a variable.
+bool spells_out_password(const std::string& value) {
+  const std::string text = lowercase(value);
+  for (const std::string_view mark : {"password=", "pass=", "token=", "secret="}) {
+    for (size_t at = text.find(mark); at != std::string::npos; at = text.find(mark, at + 1)) {
+      const size_t start = text.find_first_not_of("\"'\\", at + mark.size());
+      if (start != std::string::npos && text.find_first_of("$`%", start) != start) return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 size_t counted_settings(const Environment& environment) {
@@ -204,12 +216,14 @@ std::string GitSetting::subsection() const {
 
 bool GitSetting::holds_secret() const {
   const std::string text = key + "=" + value;
-  const std::string lower = lowercase(text);
-  const auto marks = {".extraheader=", "password=", "pass=", "token=", "secret="};
-  return has_url_with_login(text) || sbx::holds_secret(text) ||
-         (!value.empty() && !key.ends_with("askpass") &&
-          std::ranges::any_of(
-              marks, [&](const char* mark) { return lower.find(mark) != std::string::npos; }));
+  const std::string last = lowercase(name());
+  const auto names = {"extraheader", "password", "passwd", "pass",
+                      "token",       "secret",   "apikey", "api-key"};
+  const bool has_secret_name =
+      last != "askpass" &&
+      std::ranges::any_of(names, [&](const char* end) { return last.ends_with(end); });
+  return has_url_with_login(text) || sbx::holds_secret(text) || spells_out_password(value) ||
+         (has_secret_name && !value.empty());
 }
 
 bool GitSetting::is_true() const {

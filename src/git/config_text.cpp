@@ -1,9 +1,10 @@
 #include "git/config_text.h"
 
 #include <algorithm>
-#include <array>
+#include <functional>
 #include <set>
 
+#include "base/secrets.h"
 #include "base/text.h"
 
 namespace sbx {
@@ -30,10 +31,8 @@ std::pair<size_t, size_t> with_own_line(std::string_view text, std::pair<size_t,
   return is_alone ? std::pair(start, end + 1) : place;
 }
 
-/// Takes the login and any token out of each URL in `text`. A short name with no password stays,
-/// since ssh and credential helpers need it.
-std::string without_logins(std::string text) {
-  constexpr size_t kShortestToken = 20;
+/// Takes the login and any token out of each URL in `text`. A name for ssh stays.
+std::string with_bare_urls(std::string text) {
   constexpr const char* kUrlEnds = " \t\r\n\"'";
   for (size_t at = text.find("://"); at != std::string::npos; at = text.find("://", at)) {
     at += 3;
@@ -43,33 +42,10 @@ std::string without_logins(std::string text) {
     if (lowercase(url).find("token=", query) != std::string::npos) url.resize(query);
     const size_t login = url.substr(0, url.find('/')).rfind('@');
     const bool is_ssh = std::string_view(text).substr(0, at).ends_with("ssh://");
-    const bool is_secret = url.find(':') < login || (login >= kShortestToken && !is_ssh);
-    if (login != std::string::npos && is_secret) url.erase(0, login + 1);
+    if (login != std::string::npos && (!is_ssh || url.find(':') < login)) url.erase(0, login + 1);
     text.replace(at, size, url);
   }
   return text;
-}
-
-/// Such as a credential helper that prints a password, unless it takes that from a variable.
-bool spells_out_password(const std::string& value) {
-  const std::string text = lowercase(value);
-  return std::ranges::any_of(std::array{"password=", "token="}, [&](std::string_view mark) {
-    const size_t at = text.find(mark);
-    if (at == std::string::npos) return false;
-    const size_t start = text.find_first_not_of("\"'\\", at + mark.size());
-    return start != std::string::npos && text[start] != '$' && text[start] != '`' &&
-           text[start] != '%';
-  });
-}
-
-bool is_secret_setting(const GitSetting& setting) {
-  const std::string name = setting.name();
-  const auto ends_it = [&](const char* word) { return name.ends_with(word); };
-  const bool is_secret_name =
-      std::ranges::any_of(std::array{"extraheader", "password", "passwd", "pass", "token", "secret",
-                                     "apikey", "api-key"},
-                          ends_it);
-  return (is_secret_name && name != "askpass") || spells_out_password(setting.value);
 }
 
 }  // namespace
@@ -141,7 +117,8 @@ std::string without_git_secrets(std::string_view text) {
   const std::string clean = git_config_text(without_git_secrets(settings));
   // An old token may be left in a comment, and the new text has no comments.
   const std::string whole(text);
-  const bool has_none = clean == git_config_text(settings) && without_logins(whole) == whole &&
+  const bool has_none = clean == git_config_text(settings) && with_bare_urls(whole) == whole &&
+                        !holds_secret(text) &&
                         lowercase(text).find("authorization:") == std::string::npos;
   return has_none ? whole : clean;
 }
@@ -150,11 +127,11 @@ std::vector<GitSetting> without_git_secrets(std::vector<GitSetting> settings) {
   for (GitSetting& setting : settings) {
     const size_t name = setting.key.rfind('.');
     if (name != std::string::npos) {
-      setting.key = without_logins(setting.key.substr(0, name)) + setting.key.substr(name);
+      setting.key = with_bare_urls(setting.key.substr(0, name)) + setting.key.substr(name);
     }
-    setting.value = without_logins(std::move(setting.value));
+    setting.value = with_bare_urls(std::move(setting.value));
   }
-  std::erase_if(settings, is_secret_setting);
+  std::erase_if(settings, std::mem_fn(&GitSetting::holds_secret));
   return settings;
 }
 

@@ -142,6 +142,10 @@ std::vector<GitSetting> commands_in_variables(const Environment& environment) {
 
 }  // namespace
 
+std::set<std::string> possible_scripts_of(const GitSetting& setting) {
+  return is_command(setting) ? possible_paths_in(setting) : std::set<std::string>();
+}
+
 GitSurvey::GitSurvey(GitReader& reader) : reader_(reader) {
   for (const std::string& file : user_config_files(reader)) {
     // A missing one is made only where a link or a variable shows that the user expects it.

@@ -15,6 +15,10 @@
 // can write one chooses what the user's git runs next.
 namespace sbx {
 
+/// Some settings are shell commands. These are the parts of such a value that may be a script's
+/// path, judged by text alone. None if git is not known to run the value.
+std::set<std::string> possible_scripts_of(const GitSetting& setting);
+
 /// What keeps a command from making an obeyed path that is missing.
 enum class WhenMissing {
   kNothing,     ///< git would not obey it.

@@ -87,7 +87,7 @@ TEST_CASE_METHOD(World, "a changed config reads to git as it was meant", "[porta
 TEST_CASE("a config with no secret keeps its text", "[portable]") {
   const std::string text = R"([remote "a"] # mine
   url = ssh://git@example.test:22/a
-  pushurl = https://me@example.test:8443/a@b
+  pushurl = https://example.test:8443/a@b
 [core]
   askPass = ask
 [credential]

@@ -40,7 +40,8 @@ TEST_CASE_METHOD(GitProject,
 }
 
 TEST_CASE_METHOD(GitProject, "a file that a checkout brings is named, and stays") {
-  must(R"(git switch -qc other; echo {} | tee .mcp.json > .pre-commit-config.yaml; touch .gitmodules
+  must(
+      R"(git switch -qc other; echo {} | tee .envrc .mcp.json > .pre-commit-config.yaml; touch .gitmodules
           ln -s file opencode.json; git add -A; git commit -qm settings; git switch -q main)");
   must(GENERATE("true", "git config core.autocrlf true"));
   flags = {"-p", "claude"};
