@@ -137,7 +137,7 @@ std::vector<std::string> quarantined_names(const Draft& draft) {
                                              .system = native_system(),
                                              .current_folder = run.current_folder,
                                              .environment = current_environment()},
-                                            given.value("project"), stored, ignored);
+                                            given, stored, ignored);
       for (const Setting<std::string>& entry : policy.quarantine) names.push_back(entry.value);
     });
   }
