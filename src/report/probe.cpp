@@ -40,6 +40,7 @@ bool is_worth_trying(const Plan& plan, const RealPath& path, const MountPoint& m
   const Access access = verdict.grant->access;
   if (mount_point.kind == FileKind::kLink || mount_point.kind == FileKind::kOther) return false;
   if (access == Access::kPrivate || plan.replaced_files.contains(path)) return false;
+  if (plan.writes_git_copy(path) && !plan.git.copies.contains(path)) return false;
   if (access == Access::kScratch && verdict.grant->path != path && verdict.read()) return false;
   const bool is_absent = mount_point.presence == MountPoint::Presence::kAbsent;
   return !plan.capabilities.rules_follow_names || (!is_absent && !path.is_root());
@@ -66,6 +67,12 @@ void add_path_probes(const Plan& plan, std::vector<Probe>& probes) {
         !plan.capabilities.rules_follow_names) {
       probe.question = "i" + identity_of(status) + path.str();
       probe.expected = "not the host's";
+      probes.push_back(probe);
+      continue;
+    }
+    if (plan.writes_git_copy(path)) {
+      probe.question = "c" + identity_of(status) + path.str();
+      probe.expected = "protected";
       probes.push_back(probe);
       continue;
     }
@@ -128,6 +135,12 @@ std::string try_identity(const std::string& argument) {
   return identity_of(status) == argument.substr(0, slash) ? "the host's" : "not the host's";
 }
 
+/// The command has a copy of one of git's files, or else the host's file, read-only.
+std::string try_git_copy(const std::string& argument) {
+  const bool is_writable = access(argument.substr(argument.find('/')).c_str(), W_OK) == 0;
+  return is_writable && try_identity(argument) == "the host's" ? "writable" : "protected";
+}
+
 std::string try_port(const std::string& port) {
   try {
     connect_to_loopback(static_cast<std::uint16_t>(std::stoi(port)));
@@ -153,6 +166,7 @@ std::string answer(char kind, const std::string& argument) {
   if (kind == 'f') return try_file(argument);
   if (kind == 'w') return try_missing_name(argument);
   if (kind == 'i') return try_identity(argument);
+  if (kind == 'c') return try_git_copy(argument);
   if (kind == 'e') return std::getenv(argument.c_str()) != nullptr ? "set" : "unset";
   if (kind == 'p') return try_port(argument);
   if (kind == 'h') return try_host(argument);

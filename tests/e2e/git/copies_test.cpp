@@ -265,7 +265,7 @@ TEST_CASE_METHOD(Clone, "git's copies work in a sandbox inside the sandbox") {
   NEEDS_COPIES();
   flags = {"--nested"};
   const std::string inner =
-      GENERATE("sbx run --", "bwrap --ro-bind / / --dev /dev --bind $PWD $PWD");
+      GENERATE("sbx run --", "bwrap --unshare-user --ro-bind / / --dev /dev --bind $PWD $PWD");
   quietly(inner + " git switch topic");
   CHECK(tracking() == tracks("main", "main") + tracks("topic", "topic"));
 }
