@@ -133,7 +133,8 @@ class SeriesTrials {
     Words expected;
     restore(series);
     for (const std::string& script : series.runs) {
-      const std::string statuses = world_.shell(script).out;
+      const std::string statuses =
+          Process({"/bin/sh", "-c", script}, world_.environment, world_.cwd).wait().out;
       expected.push_back(statuses + world_.must("set +e\n" + std::string(kShowState)));
       if (expected.back().ends_with("write-protected in the next run\n")) break;
     }
