@@ -4,4 +4,4 @@ builtin_policies = files('default.toml', 'strict.toml', 'read-only.toml', 'sourc
   'net-github.toml', 'java.toml', 'net-maven.toml', 'ruby.toml', 'net-rubygems.toml', 'php.toml',
   'net-packagist.toml', 'dotnet.toml', 'net-nuget.toml', 'protect-settings.toml', 'repo.toml',
   'private-home.toml', 'dotenv.toml',
-  'ssh.toml', 'claude.toml', 'codex.toml', 'gemini.toml', 'opencode.toml')
+  'ssh.toml', 'gpg.toml', 'claude.toml', 'codex.toml', 'gemini.toml', 'opencode.toml')

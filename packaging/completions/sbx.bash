@@ -55,7 +55,7 @@ _sbx_flags() {
     wrap) _sbx_words "${policy[@]}" -o --output ;;
     list) _sbx_words --json ;;
     trust) _sbx_words --revoke --list --json ;;
-    allow) _sbx_words --run ;;
+    allow) _sbx_words --run --read --write --connect --listen ;;
     draft) _sbx_words "${files[@]}" --all --stat --force --skip-conflicts --json ;;
     clean) _sbx_words --all --project ;;
   esac

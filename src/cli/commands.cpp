@@ -44,7 +44,9 @@ std::string overview() {
     }
   }
   return text +
-         "\nExample: sbx run -- make test\nSee `sbx COMMAND --help`, sbx(1) and sbx-policy(5).\n";
+         "\nExample: sbx run -- make test\n"
+         "A coding agent: sbx run -p claude -- claude; likewise codex, gemini and opencode\n"
+         "See `sbx COMMAND --help`, sbx(1), sbx-policy(5) and sbx-cookbook(7).\n";
 }
 
 int run_subcommand(Subcommand command, const std::vector<std::string>& words) {

@@ -9,11 +9,15 @@
 #include "cli/commands.h"
 #include "cli/resolution.h"
 #include "report/answers.h"
+#include "report/inside.h"
 #include "report/lint.h"
 #include "report/overview.h"
 
 namespace sbx::cli {
 namespace {
+
+constexpr const char* kAskWithHost =
+    "  note:      there is no such file; to ask about a host, use --host\n";
 
 Destination destination_in(const std::string& given) {
   if (const std::optional<Destination> destination = parse_host_and_port(given, 443)) {
@@ -34,7 +38,39 @@ bool looks_like_host(const std::string& word) {
   return (is_url || is_name) && examine(word).is_absent();
 }
 
+void print_answers(const std::vector<Explanation>& answers, bool as_json) {
+  if (as_json) {
+    print(json_line(json_array(answers, [](const Explanation& answer) { return answer.fields; })));
+  } else {
+    for (const Explanation& answer : answers) print(answer.text);
+  }
+}
+
+void explain_own_sandbox(const OwnSandbox& sandbox, const Arguments& arguments) {
+  const Style style(STDOUT_FILENO);
+  std::vector<Explanation> answers;
+  for (const std::string& path : arguments.operands) {
+    answers.push_back(sandbox.explain_path(path, style));
+    if (looks_like_host(path)) answers.back().text += kAskWithHost;
+  }
+  for (const std::string& host : arguments.values("host")) {
+    answers.push_back(sandbox.explain_host(destination_in(host), style));
+  }
+  if (!answers.empty()) return print_answers(answers, arguments.has("json"));
+  const Explanation overview = sandbox.overview(style);
+  print(arguments.has("json") ? json_line(overview.fields) : overview.text);
+}
+
 int explain(const Arguments& arguments) {
+  const auto asks_only = [](const auto& flag) {
+    return flag.first == "host" || flag.first == "json";
+  };
+  const std::optional<OwnSandbox> sandbox =
+      std::ranges::all_of(arguments.flags, asks_only) ? OwnSandbox::find() : std::nullopt;
+  if (sandbox) {
+    explain_own_sandbox(*sandbox, arguments);
+    return 0;
+  }
   Resolution resolution = resolve(arguments);
   resolution.require_valid();
   const Plan& plan = *resolution.plan;
@@ -44,10 +80,7 @@ int explain(const Arguments& arguments) {
   std::vector<Explanation> answers;
   for (const std::string& path : arguments.operands) {
     answers.push_back(explain_path(plan, path, style));
-    if (looks_like_host(path)) {
-      answers.back().text +=
-          "  note:      there is no such file; to ask about a host, use --host\n";
-    }
+    if (looks_like_host(path)) answers.back().text += kAskWithHost;
   }
   for (const std::string& host : arguments.values("host")) {
     answers.push_back(explain_host(plan, destination_in(host), style));
@@ -59,10 +92,8 @@ int explain(const Arguments& arguments) {
                             .weaknesses = resolution.backend->weaknesses(plan),
                             .notes = resolution.diagnostics.notes};
     print(as_json ? json_line(overview.to_json()) : overview.to_text(style));
-  } else if (as_json) {
-    print(json_line(json_array(answers, [](const Explanation& answer) { return answer.fields; })));
   } else {
-    for (const Explanation& answer : answers) print(answer.text);
+    print_answers(answers, as_json);
   }
   return 0;
 }

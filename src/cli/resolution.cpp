@@ -12,6 +12,7 @@
 #include "macos/backend.h"
 #include "plan/network.h"
 #include "plan/store.h"
+#include "report/inside.h"
 #include "report/output.h"
 #include "store/store.h"
 
@@ -58,6 +59,8 @@ void plan_until_settled(Resolution& result, const PlanRequest& request) {
       Plan plan = make_plan(result.policy, request, diagnostics);
       const bool launches = request.purpose != Purpose::kInspect;
       if (launches) add_certificates(plan);
+      read_given_files(plan, diagnostics);
+      add_description(plan, result.policy, launches ? getpid() : 0);
       result.plan = std::make_unique<const Plan>(std::move(plan));
       std::optional<Error> change =
           launches ? result.backend->change_since(*result.plan) : std::nullopt;

@@ -97,7 +97,7 @@ void launch(const Arguments& arguments, const PlanRequest& request, const Sideca
   const Plan& plan = *resolution.plan;
   Fd net_log;
   if (arguments.has("net-log")) net_log = open_output(plan, "net-log", arguments.value("net-log"));
-  SidecarRequest sidecar{.net_log = net_log.get()};
+  SidecarRequest sidecar{.net_log = net_log.get(), .policy = &resolution.policy};
   if (set_up) set_up(plan, sidecar, resolution.policy);
   resolution.backend->start(plan, sidecar);
   std::abort();  // The compiler does not carry [[noreturn]] through a virtual call.

@@ -14,33 +14,42 @@
 namespace sbx::bwrap {
 namespace {
 
-/// The client shows its namespace, since a proxy with a user namespace of its own, as in a draft,
-/// may not examine the client. Nothing in a sandbox can open a PID namespace above its own.
-bool is_outside_every_sandbox(const Fd& client, const RunRequest& request) {
+/// A command can be refused thousands of names, and nobody reads that many.
+void list_refused_hosts(RefusalLog& refusals, LiveRun& state) {
+  constexpr size_t kMostListed = 200;
+  for (Refusal& refusal : refusals.sorted()) {
+    if (refusal.kind != Refusal::Kind::kHost) continue;
+    state.refused.push_back({.target = std::move(refusal.target),
+                             .reason = std::move(refusal.reason),
+                             .allow_entry = std::move(refusal.allow_entry),
+                             .count = refusal.count});
+  }
+  if (state.refused.size() <= kMostListed) return;
+  std::ranges::stable_sort(state.refused, std::greater(), &RefusedHost::count);
+  state.more_refused = state.refused.size() - kMostListed;
+  state.refused.resize(kMostListed);
+}
+
+}  // namespace
+
+// The client shows its namespace, since a process with a user namespace of its own may not examine
+// the client. Nothing in a sandbox can open a PID namespace above its own.
+void require_outside_every_sandbox(const Fd& client, const RunRequest& request,
+                                   const std::string& own_pid_namespace) {
   ucred peer{};
   socklen_t size = sizeof peer;
   struct stat own{};
   struct stat shown{};
   const bool is_known = getsockopt(client.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-                        stat(kOwnPidNamespace, &own) == 0 &&
+                        stat(own_pid_namespace.c_str(), &own) == 0 &&
                         fstat(request.pid_namespace.get(), &shown) == 0;
-  return is_known && peer.uid == getuid() && shown.st_dev == own.st_dev &&
-         shown.st_ino == own.st_ino;
-}
-
-std::vector<RefusedHost> refused_hosts(RefusalLog& refusals) {
-  std::vector<RefusedHost> hosts;
-  for (const Refusal& refusal : refusals.sorted()) {
-    if (refusal.kind != Refusal::Kind::kHost) continue;
-    hosts.push_back({.target = refusal.target,
-                     .reason = refusal.reason,
-                     .allow_entry = refusal.allow_entry,
-                     .count = refusal.count});
+  if (is_known && peer.uid == getuid() && shown.st_dev == own.st_dev &&
+      shown.st_ino == own.st_ino) {
+    return;
   }
-  return hosts;
+  throw Error("a run cannot be asked from inside a sandbox, or from another container",
+              "run `sbx allow` where the run was started");
 }
-
-}  // namespace
 
 AllowServer::AllowServer(const Plan& plan, Fd listener, pid_t launcher)
     : plan_(plan),
@@ -56,13 +65,11 @@ void AllowServer::serve(Proxy& proxy, RefusalLog& refusals) {
     }
     try {
       const RunRequest request = receive_request(client);
-      if (!is_outside_every_sandbox(client, request)) {
-        throw Error("a run cannot be asked from inside a sandbox, or from another container",
-                    "run `sbx allow` where the run was started");
-      }
+      require_outside_every_sandbox(client, request, kOwnPidNamespace);
       add(request.hosts, proxy);
-      state_.refused = refused_hosts(refusals);
-      reply_with(client, state_);
+      LiveRun reply = state_;
+      if (request.refusals == Refusals::kListed) list_refused_hosts(refusals, reply);
+      reply_with(client, reply);
     } catch (const Error& error) {
       reply_with(client, error);
     }

@@ -7,6 +7,10 @@
 
 namespace sbx::bwrap {
 
+/// Throws unless the client is this user, in the PID namespace that `own_pid_namespace` names.
+void require_outside_every_sandbox(const Fd& client, const RunRequest& request,
+                                   const std::string& own_pid_namespace);
+
 /// The proxy's end of `sbx allow`.
 ///
 /// Two things keep a sandbox from it, and either is enough. Its socket is in the store, which is

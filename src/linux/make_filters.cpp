@@ -66,13 +66,15 @@ class Filter {
     other.context_ = nullptr;
   }
 
-  void print(const char* name) const {
+  /// The steps of `first` run before the filter's own.
+  void print(const char* name, std::vector<sock_filter> first = {}) const {
     FILE* file = std::tmpfile();
     require(file != nullptr && seccomp_export_bpf(context_, fileno(file)) == 0 &&
                 std::fseek(file, 0, SEEK_SET) == 0,
             "export");
     std::printf("constexpr sock_filter %s[] = {\n", name);
-    for (sock_filter step{}; std::fread(&step, sizeof step, 1, file) == 1;) {
+    for (sock_filter step{}; std::fread(&step, sizeof step, 1, file) == 1;) first.push_back(step);
+    for (const sock_filter& step : first) {
       std::printf("    {%u, %u, %u, %uU},\n", step.code, step.jt, step.jf, step.k);
     }
     std::printf("};\n");
@@ -141,6 +143,7 @@ void print_trace_filter(uint32_t architecture, uint32_t narrow) {
       "open openat openat2 creat execve chdir stat access faccessat faccessat2 mkdir mkdirat "
       "mknod mknodat rmdir unlink unlinkat rename renameat renameat2 link linkat symlink "
       "symlinkat truncate chmod fchmodat chown lchown fchownat utimensat setxattr connect bind");
+  filter.add(SCMP_ACT_NOTIFY, "execveat lsetxattr removexattr lremovexattr utime utimes futimesat");
   filter.add(SCMP_ACT_NOTIFY, "newfstatat", {masked(3, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW, 0)});
   filter.add(SCMP_ACT_NOTIFY, "statx", {masked(2, AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW, 0)});
   add_for_user_namespaces(filter, SCMP_ACT_NOTIFY);
@@ -153,7 +156,14 @@ void print_trace_filter(uint32_t architecture, uint32_t narrow) {
               {int_is(0, SECCOMP_SET_MODE_FILTER), masked(1, kListener, kListener)});
   }
   filter.merge(other);
-  filter.print("kTrace");
+  // Older releases of libseccomp have no name for fchmodat2, setxattrat and removexattrat, whose
+  // numbers are the same on every architecture.
+  filter.print("kTrace",
+               {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
+                BPF_JUMP(BPF_JMP | BPF_JEQ, architecture, 0, 5),
+                BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
+                BPF_JUMP(BPF_JMP | BPF_JEQ, 452, 2, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, 463, 1, 0),
+                BPF_JUMP(BPF_JMP | BPF_JEQ, 466, 0, 1), BPF_STMT(BPF_RET, SCMP_ACT_NOTIFY)});
 }
 
 /// The proxy opens, changes and removes no file, runs no program, and signals no process.
@@ -206,6 +216,9 @@ void print_guard_filter(uint32_t architecture) {
              "chmod ftruncate utimensat");
   filter.add(SCMP_ACT_ALLOW,
              "kill pidfd_open pidfd_send_signal waitid wait4 setpgid prctl clone signalfd4");
+  // For `sbx allow`, on a socket that is open already, and for the plan of an added folder.
+  filter.add(SCMP_ACT_ALLOW,
+             "accept4 getsockopt sendto shutdown chroot geteuid getegid statfs pread64 stat lstat");
   // It may let bwrap's monitor go on, but not write to it: the monitor is not confined.
   for (const scmp_datum_t request :
        {PTRACE_CONT, PTRACE_LISTEN, PTRACE_GETSIGINFO, PTRACE_GETSIGMASK, PTRACE_SETSIGMASK}) {

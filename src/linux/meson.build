@@ -18,4 +18,5 @@ if is_linux
     'guard/network.cpp', 'guard/placeholders.cpp', 'guard/placement.cpp', 'guard/watcher.cpp',
     'host.cpp', 'inputs.cpp', 'kept_overlay.cpp', 'landlock.cpp', 'launch.cpp', 'listeners.cpp',
     'mount_calls.cpp', 'overlays.cpp', 'proxy_process.cpp', 'spellings.cpp', 'stage.cpp')
+  small_sources += files('allow_client.cpp', 'guard/added_folder.cpp', 'guard/additions.cpp')
 endif

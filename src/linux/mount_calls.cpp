@@ -70,6 +70,14 @@ void add_attributes(const Fd& mount, std::uint64_t attributes, Depth depth) {
           "make a mount read-only");
 }
 
+Fd writable_copy_of(const Fd& folder) {
+  Fd copy = shallow_copy_of(folder);
+  mount_attr change{.attr_clr = MOUNT_ATTR_RDONLY};
+  checked(syscall(SYS_mount_setattr, copy.get(), "", AT_EMPTY_PATH, &change, sizeof change),
+          "make a mount point");
+  return copy;
+}
+
 void make_all_mounts_private() {
   mount_attr change{.propagation = MS_PRIVATE};
   checked(syscall(SYS_mount_setattr, AT_FDCWD, "/", AT_RECURSIVE, &change, sizeof change),

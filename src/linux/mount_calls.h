@@ -39,6 +39,10 @@ bool is_mount_root(const Fd& point);
 enum class Depth { kOneMount, kAllBelow };
 void add_attributes(const Fd& mount, std::uint64_t attributes, Depth depth);
 
+/// A second view of a tmpfs of the sandbox's own, through which it can be filled although the
+/// command's view is read-only.
+Fd writable_copy_of(const Fd& folder);
+
 /// From now on, nothing that the host mounts or unmounts reaches this mount namespace.
 void make_all_mounts_private();
 

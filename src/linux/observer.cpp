@@ -87,6 +87,11 @@ struct PathOperand {
   int path = 0;
 };
 
+// Older headers lack these, which are the same on every architecture.
+constexpr long kFchmodat2 = 452;
+constexpr long kSetxattrat = 463;
+constexpr long kRemovexattrat = 466;
+
 std::multimap<long, PathOperand> make_path_operands() {
   using Action = PathUse::Action;
   std::multimap<long, PathOperand> table;
@@ -102,8 +107,9 @@ std::multimap<long, PathOperand> make_path_operands() {
   };
   at(std::nullopt, 0, {SYS_openat, SYS_openat2});
   at(Action::kLook, 0, {SYS_newfstatat, SYS_statx, SYS_faccessat, SYS_faccessat2});
-  at(Action::kRead, 0, {SYS_linkat});
-  at(Action::kWrite, 0, {SYS_fchmodat, SYS_fchownat, SYS_utimensat});
+  at(Action::kRead, 0, {SYS_linkat, SYS_execveat});
+  at(Action::kWrite, 0,
+     {SYS_fchmodat, SYS_fchownat, SYS_utimensat, kFchmodat2, kSetxattrat, kRemovexattrat});
   at(Action::kMakeFolder, 0, {SYS_mkdirat});
   at(Action::kCreate, 0, {SYS_mknodat});
   at(Action::kCreate, 1, {SYS_symlinkat});
@@ -112,12 +118,15 @@ std::multimap<long, PathOperand> make_path_operands() {
   at(Action::kReplace, 2, {SYS_renameat, SYS_renameat2});
   plain(Action::kEnter, 0, {SYS_chdir});
   plain(Action::kRead, 0, {SYS_execve});
-  plain(Action::kWrite, 0, {SYS_truncate, SYS_setxattr});
+  plain(Action::kWrite, 0, {SYS_truncate, SYS_setxattr, SYS_removexattr});
+  plain(Action::kWriteUnfollowed, 0, {SYS_lsetxattr, SYS_lremovexattr});
 #ifdef SYS_open
   plain(std::nullopt, 0, {SYS_open});
   plain(Action::kLook, 0, {SYS_stat, SYS_access});
   plain(Action::kRead, 0, {SYS_link});
-  plain(Action::kWrite, 0, {SYS_chmod, SYS_chown, SYS_lchown});
+  plain(Action::kWrite, 0, {SYS_chmod, SYS_chown, SYS_utime, SYS_utimes});
+  plain(Action::kWriteUnfollowed, 0, {SYS_lchown});
+  at(Action::kWrite, 0, {SYS_futimesat});
   plain(Action::kWriteOrCreate, 0, {SYS_creat});
   plain(Action::kMakeFolder, 0, {SYS_mkdir});
   plain(Action::kCreate, 0, {SYS_mknod});
@@ -141,9 +150,14 @@ std::vector<PathUse> TracedCall::paths() const {
     uses.push_back({.action = operand.action ? *operand.action : action_of_open(operand.path),
                     .path = std::move(path)});
   }
+  static const std::map<long, int> flags_of{{SYS_utimensat, 3},
+                                            {SYS_fchownat, 4},
+                                            {kFchmodat2, 3},
+                                            {kSetxattrat, 2},
+                                            {kRemovexattrat, 2}};
+  const auto flags = flags_of.find(call_.data.nr);
   const bool spares_link =
-      (call_.data.nr == SYS_utimensat && (arguments[3] & AT_SYMLINK_NOFOLLOW) != 0) ||
-      (call_.data.nr == SYS_fchownat && (arguments[4] & AT_SYMLINK_NOFOLLOW) != 0);
+      flags != flags_of.end() && (arguments[flags->second] & AT_SYMLINK_NOFOLLOW) != 0;
   if (spares_link && !uses.empty()) uses[0].action = PathUse::Action::kWriteUnfollowed;
   // mv tries this on a folder first, to learn that it is one.
   const bool keeps_target =
@@ -355,9 +369,13 @@ class CallObserver {
     // An empty scratch folder is what was asked for.
     const bool is_scratch = verdict.grant->access == Access::kScratch && verdict.grant->rule;
     if (verdict.reads_host() || (is_scratch && verdict.read())) return;
-    if (plan_.replaced_files.contains(file.path)) return;
+    if (plan_.replaced_files.contains(file.path) || is_within_any(file.path, own_folders_)) return;
+    if (action == Action::kMakeFolder && verdict.write()) {
+      own_folders_.insert(file.path);
+      return refusals_.withdraw_reads(file.path);
+    }
     if (action == Action::kMakeFolder) {
-      if (!verdict.write() && !call.sees(file.path)) refuse(call, Kind::kMakeFolder, file.path);
+      if (!call.sees(file.path)) refuse(call, Kind::kMakeFolder, file.path);
       return;
     }
     const bool is_refused_read = action == Action::kRead && !verdict.read();
@@ -439,6 +457,9 @@ class CallObserver {
   /// A server inside has let the kernel pick its port, and that port is not seen.
   bool has_picked_port_ = false;
   PathSet own_sockets_;
+  /// What the command has made in the sandbox's own /tmp, under a name that the host has too. Such
+  /// a folder is a cache, and the command does not miss the host's.
+  PathSet own_folders_;
   /// The command cannot change these, so one look will do. The less time the observer takes, the
   /// sooner it is woken, and a signal can interrupt a call only until then.
   std::unordered_set<std::string> readable_for_good_;

@@ -1,7 +1,11 @@
 #include "linux/proxy_process.h"
 
 #include <fcntl.h>
+#include <linux/openat2.h>
+#include <poll.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -50,6 +54,7 @@ std::optional<Error> notice_of_refused_hosts(const std::vector<Refusal>& refusal
   for (const Refusal& refusal : refusals) {
     if (refusal.kind == Refusal::Kind::kHost) hosts.push_back(quote(refusal.target));
   }
+  hosts.erase(std::unique(hosts.begin(), hosts.end()), hosts.end());
   if (hosts.empty()) return std::nullopt;
   const size_t more = hosts.size() - std::min(hosts.size(), kMostNamed);
   hosts.resize(hosts.size() - more);
@@ -58,17 +63,60 @@ std::optional<Error> notice_of_refused_hosts(const std::vector<Refusal>& refusal
                "`sbx trace` in place of `sbx run` gives the lines that would allow them");
 }
 
+constexpr const char* kResolverSettings = "/etc/resolv.conf";
+
+/// The proxy's view of resolv.conf. It may look at the file, and asks the guard to open it.
+class ResolverSettings {
+ public:
+  explicit ResolverSettings(Fd guard) : guard_(std::move(guard)) {}
+
+  /// The text, if it has changed since the last call that gave it.
+  std::optional<std::string> if_changed() {
+    constexpr int kTimeoutMs = 1000;
+    constexpr size_t kLargestFile = 64 << 10;
+    const Version now = current_version();
+    if (now == known_ || !write_all(guard_.get(), "?")) return std::nullopt;
+    pollfd answered{.fd = guard_.get(), .events = POLLIN};
+    if (poll(&answered, 1, kTimeoutMs) <= 0) return std::nullopt;
+    std::optional<std::string> text;
+    // The answer to an earlier question may have come late.
+    do {
+      for (const Parcel::Item& file : receive_parcel(guard_, "the guard").take_all(Role::kStream)) {
+        text = read_all(file.fd.get(), kLargestFile);
+      }
+    } while (poll(&answered, 1, 0) > 0);
+    known_ = now;
+    return text;
+  }
+
+ private:
+  using Version = std::tuple<ino_t, off_t, time_t, long>;
+
+  static Version current_version() {
+    struct stat status{};
+    fstatat(AT_FDCWD, kResolverSettings, &status, 0);
+    return {status.st_ino, status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
+  }
+
+  Fd guard_;
+  Version known_ = current_version();
+};
+
 /// What runs in the proxy's process. Its threads use the members to the last, so it ends by _exit.
 class ProxyMain {
  public:
-  ProxyMain(const Plan& plan, const SidecarRequest& request, Warnings& warnings)
-      : plan_(plan), request_(request), warnings_(warnings) {}
+  ProxyMain(const Plan& plan, const SidecarRequest& request, Warnings& warnings, Fd questions)
+      : plan_(plan),
+        request_(request),
+        warnings_(warnings),
+        resolver_settings_(std::move(questions)) {}
 
   /// Reads the host's files and takes the published ports, while bwrap is at work.
   void prepare(Fd allow_listener, pid_t launcher) {
     if (listener_ports(plan_).empty()) return;
     ProxyConfig config = proxy_config(plan_, request_, refusals_, warnings_);
     config.inside_sandbox = inside_sbx();
+    config.resolver.changed_settings = [this] { return resolver_settings_.if_changed(); };
     config.can_grow = static_cast<bool>(allow_listener);
     if (allow_listener) allow_.emplace(plan_, std::move(allow_listener), launcher);
     proxy_.emplace(std::move(config));
@@ -145,6 +193,7 @@ class ProxyMain {
   const Plan& plan_;
   const SidecarRequest& request_;
   Warnings& warnings_;
+  ResolverSettings resolver_settings_;
   RefusalLog refusals_;
   std::optional<AllowServer> allow_;
   std::optional<Proxy> proxy_;
@@ -155,13 +204,14 @@ class ProxyMain {
 };
 
 [[noreturn]] void become_proxy(const Plan& plan, const SidecarRequest& request,
-                               const Channel& guard, Fd allow_listener, pid_t launcher,
-                               Warnings& warnings) {
-  ProxyMain proxy(plan, request, warnings);
+                               const Channel& guard, Fd questions, Fd allow_listener,
+                               pid_t launcher, Warnings& warnings) {
+  const int to_guard = questions.get();
+  ProxyMain proxy(plan, request, warnings, std::move(questions));
   const bool has_started = report_errors_to(guard, [&] {
     prctl(PR_SET_NAME, "sbx-proxy");
     std::vector<int> keep = descriptors_for(request, warnings);
-    keep.insert(keep.end(), {guard.fd(), allow_listener.get()});
+    keep.insert(keep.end(), {guard.fd(), to_guard, allow_listener.get()});
     detach_from_caller(keep);
     proxy.prepare(std::move(allow_listener), launcher);
     proxy.start(guard.await_ready("the guard"));
@@ -179,15 +229,6 @@ class ProxyMain {
   _exit(0);
 }
 
-/// None if there is no store for it, as inside another sandbox. No rule needs it.
-RunSocket allow_socket_for(const Plan& plan, pid_t launcher) {
-  try {
-    return takes_allow(plan) ? listen_as_run(plan.anchors.environment, launcher) : RunSocket();
-  } catch (const Error&) {
-    return {};
-  }
-}
-
 }  // namespace
 
 bool ProxyProcess::is_needed(const Plan& plan, const SidecarRequest& request) {
@@ -196,21 +237,40 @@ bool ProxyProcess::is_needed(const Plan& plan, const SidecarRequest& request) {
 
 ProxyProcess::ProxyProcess(const Plan& plan, const SidecarRequest& request, pid_t launcher,
                            Warnings& warnings) {
-  RunSocket allow = allow_socket_for(plan, launcher);
-  if (allow.listener) {
-    socket_folder_ = open_folder(parent_of(allow.path));
-    socket_name_ = name_of(allow.path);
+  try {
+    if (takes_allow(plan))
+      allow_.emplace(plan.anchors.environment, launcher, RunSocket::Of::kProxy);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): no rule needs it.
   }
+  Fd allow_listener = allow_ ? std::move(allow_->listener) : Fd();
   auto [own_end, proxy_end] = Channel::open();
+  auto [asked, asking] = socket_pair();
+  checked(fcntl(asked.get(), F_SETFL, O_NONBLOCK), "start the proxy");
   pid_ = checked(fork(), "start the proxy");
-  if (pid_ == 0)
-    become_proxy(plan, request, proxy_end, std::move(allow.listener), launcher, warnings);
+  if (pid_ == 0) {
+    become_proxy(plan, request, proxy_end, std::move(asking), std::move(allow_listener), launcher,
+                 warnings);
+  }
   channel_ = std::move(own_end);
+  questions_ = std::move(asked);
+}
+
+void ProxyProcess::answer() const {
+  char question = 0;
+  if (read(questions_.get(), &question, 1) != 1) return;
+  open_how how{.flags = O_RDONLY | O_NONBLOCK | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+  Fd file(static_cast<int>(syscall(SYS_openat2, AT_FDCWD, kResolverSettings, &how, sizeof how)));
+  Parcel parcel;
+  if (file) parcel.add(Role::kStream, std::move(file));
+  try {
+    send_parcel(questions_, parcel);
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the proxy is not reading.
+  }
 }
 
 ProxyProcess::~ProxyProcess() {
   kill(pid_, SIGKILL);
-  if (socket_folder_) unlinkat(socket_folder_.get(), socket_name_.c_str(), 0);
+  allow_.reset();
   waitpid(pid_, nullptr, 0);
 }
 

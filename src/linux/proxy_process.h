@@ -29,11 +29,17 @@ class ProxyProcess {
   /// Readable once it has ended.
   [[nodiscard]] int fd() const { return channel_.fd(); }
 
+  /// Readable when the proxy wants the host's resolv.conf again, which it cannot open.
+  [[nodiscard]] int questions() const { return questions_.get(); }
+  /// Sends it if so, and never waits. Call it in the guard, whose working folder is the host's
+  /// root.
+  void answer() const;
+
  private:
   Channel channel_;
+  Fd questions_;
   pid_t pid_ = 0;
-  Fd socket_folder_;
-  std::string socket_name_;
+  std::optional<RunSocket> allow_;
 };
 
 }  // namespace sbx::bwrap

@@ -29,9 +29,10 @@ std::vector<ReservedRange> reserved_ranges() {
   // The single addresses are where clouds keep credentials outside 169.254.0.0/16.
   add(AddressScope::kLinkLocal, {"169.254.0.0/16", "fe80::/10", "100.100.100.200", "168.63.129.16",
                                  "192.0.0.192", "fd00:ec2::254", "fd20:ce::254"});
+  // 198.18.0.0/15 is not among these, since some VPNs answer every public name from it.
   add(AddressScope::kPrivate,
       {"10.0.0.0/8", "100.64.0.0/10", "172.16.0.0/12", "192.0.0.0/24", "192.168.0.0/16",
-       "198.18.0.0/15", "240.0.0.0/4", "64:ff9b:1::/48", "2001::/32", "fc00::/7", "fec0::/10"});
+       "240.0.0.0/4", "64:ff9b:1::/48", "2001::/32", "fc00::/7", "fec0::/10"});
   return all;
 }
 

@@ -17,25 +17,27 @@
 namespace sbx {
 namespace {
 
-/// Debian's and Arch's, Fedora's, SUSE's, and that of macOS and Alpine.
-constexpr std::array kSystemRootFiles{"/etc/ssl/certs/ca-certificates.crt",
-                                      "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem",
-                                      "/etc/ssl/cert.pem"};
+/// Debian's and Arch's, Fedora's newer and older one, SUSE's, and that of macOS and Alpine.
+constexpr std::array kSystemRootFiles{
+    "/etc/ssl/certs/ca-certificates.crt", "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",
+    "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"};
 
 void add_certificates(const std::string& file, std::set<std::string>& roots) {
   constexpr size_t kLargestFile = 16 << 20;
-  constexpr std::string_view kBegin = "-----BEGIN CERTIFICATE-----";
-  constexpr std::string_view kEnd = "-----END CERTIFICATE-----";
   const std::string text = read_file(file, kLargestFile).best_effort();
-  // Base64 has no dash, so the next dash must start the END line. A truncated certificate is thus
-  // dropped, and cannot pull in what follows it, such as a private key.
-  for (size_t begin = text.find(kBegin); begin != std::string::npos;) {
-    const size_t next_mark = text.find('-', begin + kBegin.size());
-    if (next_mark == std::string::npos) return;
-    if (text.compare(next_mark, kEnd.size(), kEnd) == 0) {
-      roots.insert(text.substr(begin, next_mark + kEnd.size() - begin) + "\n");
+  for (const std::string label : {"CERTIFICATE-----", "TRUSTED CERTIFICATE-----"}) {
+    const std::string first = "-----BEGIN " + label;
+    const std::string last = "-----END " + label;
+    // Base64 has no dash, so the next dash must start the END line. A truncated certificate is thus
+    // dropped, and cannot pull in what follows it, such as a private key.
+    for (size_t begin = text.find(first); begin != std::string::npos;) {
+      const size_t next_mark = text.find('-', begin + first.size());
+      if (next_mark == std::string::npos) break;
+      if (text.compare(next_mark, last.size(), last) == 0) {
+        roots.insert(text.substr(begin, next_mark + last.size() - begin) + "\n");
+      }
+      begin = text.find(first, next_mark);
     }
-    begin = text.find(kBegin, next_mark);
   }
 }
 

@@ -1,5 +1,6 @@
 #include "net/credential.h"
 
+#include <algorithm>
 #include <array>
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/beast/core/detail/base64.hpp>
@@ -22,6 +23,11 @@ constexpr std::array<std::string_view, 21> kPublicPrefixes{
     "sk-ant-api03-", "sk-ant-oat01-", "sk-ant-", "sk-proj-", "sk-svcacct-", "sk-or-v1-", "sk-",
     "github_pat_",   "ghp_",          "gho_",    "ghs_",     "ghu_",        "glpat-",    "AIza",
     "xoxb-",         "xoxp-",         "npm_",    "pypi-",    "hf_",         "gsk_",      "xai-"};
+
+constexpr std::array<std::string_view, 14> kAuthenticationHeaders{
+    "authorization", "api-key",        "apikey",         "x-api-key",      "x-api-token",
+    "x-auth-token",  "x-access-token", "x-goog-api-key", "private-token",  "job-token",
+    "deploy-token",  "x-vault-token",  "x-nuget-apikey", "x-jfrog-art-api"};
 
 std::string_view public_prefix_of(const std::string& value) {
   for (const std::string_view prefix : kPublicPrefixes) {
@@ -96,6 +102,33 @@ std::string placeholder_for(const std::string& name, const Secret& value) {
   std::string number = std::to_string(checksum.checksum());
   number.insert(0, kDigits - number.size(), '0');
   return std::string(public_prefix_of(value.reveal())) + "sbxplaceholder" + number;
+}
+
+bool is_authentication_header(std::string_view name) {
+  return std::ranges::count(kAuthenticationHeaders, name) > 0;
+}
+
+std::vector<const HeldCredential*> credentials_for(const std::vector<HeldCredential>& credentials,
+                                                   const Destination& destination) {
+  std::vector<const HeldCredential*> listing;
+  for (const HeldCredential& credential : credentials) {
+    if (credential.lists(destination)) listing.push_back(&credential);
+  }
+  return listing;
+}
+
+bool HeldCredential::lists(const Destination& destination) const {
+  return std::ranges::any_of(hosts, [&](const HostPattern& host) {
+    if (!host.allows_port(destination.port)) return false;
+    return destination.address ? host.contains(*destination.address)
+                               : host.covers(destination.host);
+  });
+}
+
+bool HeldCredential::goes_in(std::string_view header) const {
+  const std::string wanted = lowercase(header);
+  return headers.empty() ? is_authentication_header(wanted)
+                         : std::ranges::count(headers, wanted) > 0;
 }
 
 std::string HeldCredential::with_value(std::string text) const {

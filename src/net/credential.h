@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "net/host.h"
+#include "net/request_pattern.h"
 
 namespace sbx {
 
@@ -51,12 +52,26 @@ struct HeldCredential {
   std::string placeholder;
   Secret value;
   std::vector<HostPattern> hosts;
+  std::vector<std::string> headers;      ///< In lower case. If none, the usual ones get the value.
+  std::vector<RequestPattern> requests;  ///< If none, any request may go to `hosts`.
+
+  [[nodiscard]] bool lists(const Destination& destination) const;
+  /// Whether the header of that name gets the value.
+  [[nodiscard]] bool goes_in(std::string_view header) const;
 
   /// `text` with the value in place of each placeholder.
   [[nodiscard]] std::string with_value(std::string text) const;
   /// The reverse, for a value of at least 8 bytes.
   [[nodiscard]] std::string without_value(std::string text) const;
 };
+
+/// Those that list `destination`.
+std::vector<const HeldCredential*> credentials_for(const std::vector<HeldCredential>& credentials,
+                                                   const Destination& destination);
+
+/// Whether it is one of the usual headers for a key. Servers take care not to quote those in their
+/// replies, as they do others. `name` is in lower case.
+bool is_authentication_header(std::string_view name);
 
 /// A placeholder starts with the value's prefix if that is a well-known one, since some clients
 /// check it, and has nothing else of the value. It is the same in every run, since some clients

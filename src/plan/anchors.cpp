@@ -106,8 +106,8 @@ Expanded expand(const Anchors& anchors, const Policy& policy, const PathEntry& e
 Expanded expand_any_depth(const Anchors& anchors, const Policy& policy, PathEntry entry) {
   if (!entry.text.starts_with("**/")) entry.text.insert(0, "**/");
   const RealPath own = project_of(anchors, policy.origins.at(static_cast<size_t>(entry.origin)));
-  return expand(anchors, policy, entry, Effect::kTakes,
-                is_within(own, anchors.top()) ? anchors.top() : own);
+  const bool starts_at_top = anchors.added_folder || is_within(own, anchors.top());
+  return expand(anchors, policy, entry, Effect::kTakes, starts_at_top ? anchors.top() : own);
 }
 
 std::string expand_one(const Anchors& anchors, const Policy& policy, const PathEntry& entry) {

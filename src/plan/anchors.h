@@ -17,6 +17,8 @@ struct Anchors {
   std::optional<RealPath> home;
   std::vector<RealPath> work_trees;  ///< Those around the project, nearest first.
   Environment environment;           ///< The caller's, unfiltered.
+  /// Only in the plan for a folder that `sbx allow` adds to a live run: that folder.
+  std::optional<RealPath> added_folder;
 
   /// ${repo}: the nearest work tree, or else the project.
   [[nodiscard]] const RealPath& repo() const {
@@ -24,6 +26,7 @@ struct Anchors {
   }
   /// Where any-depth entries start.
   [[nodiscard]] const RealPath& top() const {
+    if (added_folder) return *added_folder;
     return work_trees.empty() ? project : work_trees.back();
   }
   [[nodiscard]] bool contains_home(const RealPath& folder) const {

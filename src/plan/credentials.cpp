@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "net/certificates.h"
+#include "plan/network.h"
 #include "plan/process.h"
 #include "policy/load.h"
 
@@ -83,7 +84,9 @@ PlannedCredential plan_credential(GrantPhase& phase, const Credential& credentia
   allow_hosts_of(credential, phase.network);
   planned.held = {.name = credential.name,
                   .placeholder = placeholder_for(credential.name, value),
-                  .value = value};
+                  .value = value,
+                  .headers = credential.headers,
+                  .requests = credential.requests};
   for (const Setting<HostPattern>& host : credential.hosts)
     planned.held->hosts.push_back(host.value);
   return planned;
@@ -110,6 +113,32 @@ std::vector<std::string> own_root_sources(const Context& context) {
     }
   }
   return sources;
+}
+
+/// The server of an http or https URL.
+std::optional<Destination> server_of_url(std::string_view url) {
+  const size_t scheme = url.find("://");
+  if (scheme == std::string_view::npos) return std::nullopt;
+  std::string_view server = url.substr(scheme + 3);
+  server = server.substr(0, server.find_first_of("/?#"));
+  return parse_host_and_port(server.substr(server.rfind('@') + 1),
+                             url.starts_with("http:") ? 80 : 443);
+}
+
+/// A tool that is sent to a gateway gives it the placeholder, and is only told that its key is
+/// wrong.
+void warn_of_unlisted_gateway(const ProcessPhase& phase, const HeldCredential& held) {
+  const auto written = std::ranges::find(phase.policy.credentials, held.name, &Credential::name);
+  for (const std::string& variable : written->url_env) {
+    const std::optional<Destination> server = server_of_url(value_of(phase.environment, variable));
+    if (!server || held.hosts.empty() || held.lists(*server)) continue;
+    const bool is_local = is_dialled_inside(server->host);
+    const std::string entry = is_local ? to_string(*server) : allow_entry_for(*server);
+    phase.caution("$" + variable + " names " + quote(entry) +
+                      ", which does not get the credential " + quote(held.name),
+                  "if it should, add --credential " + shell_word(held.name + "=" + entry) +
+                      (is_local ? " --connect " + std::to_string(server->port) : ""));
+  }
 }
 
 std::string text_without_values(const Grants& grants, std::string text) {
@@ -150,6 +179,7 @@ void hide_credentials(ProcessPhase& phase) {
     }
     if (credential.held) {
       phase.set_variable(name, credential.held->placeholder);
+      warn_of_unlisted_gateway(phase, *credential.held);
     } else if (phase.environment.erase(name) > 0) {
       phase.removed_variables.push_back(name);
     }

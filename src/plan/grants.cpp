@@ -58,6 +58,7 @@ std::tuple<Grants, GrantRules, FoundPaths> plan_grants(const Context& context) {
   show_tools(phase);
   hide_stores(phase);
   add_endpoints(phase);
+  add_given_files(phase);
   add_git(phase);
   protect_work_trees(phase);
   protect_own_files(phase);

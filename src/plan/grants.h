@@ -137,6 +137,9 @@ void add_git(GrantPhase& phase);
 /// credentials.cpp: reads each value, allows its hosts, and protects the files that it rests on.
 void read_credentials(GrantPhase& phase);
 
+/// given_files.cpp: plans the `files` of each grant, and shows what their links lead to.
+void add_given_files(GrantPhase& phase);
+
 /// store.cpp: the run's store and, if a variable has moved that, the one that other runs use.
 std::vector<Resolved> find_stores(const Context& context);
 /// store.cpp: hides those.

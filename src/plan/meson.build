@@ -5,3 +5,4 @@ fast_sources += files('access.cpp', 'anchors.cpp', 'caches.cpp', 'command.cpp', 
   'proxy_variables.cpp', 'restriction_entries.cpp', 'restrictions.cpp', 'sidecar.cpp', 'store.cpp',
   'variables.cpp')
 small_sources += files('credentials.cpp', 'overlays.cpp')
+small_sources += files('added_folder.cpp', 'given_files.cpp')

@@ -14,6 +14,7 @@
 #include "plan/access.h"
 #include "plan/anchors.h"
 #include "plan/capabilities.h"
+#include "plan/given_files.h"
 
 namespace sbx {
 
@@ -103,6 +104,8 @@ struct StorePlan {
   /// The work tree's own cache, if it lasts. Its lock lies beside it.
   std::optional<RealPath> cache;
   PathMap<std::string> cache_seeds;  ///< The user's files to copy into it, with their names there.
+  /// What the launch puts into granted folders, from their entries' `files`.
+  PathMap<GivenFile> given_files;
 
   std::string trusted_policy;
   std::string draft;

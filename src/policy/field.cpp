@@ -1,11 +1,13 @@
 #include "policy/field.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 
 #include "base/text.h"
 #include "paths/pattern.h"
 #include "policy/path_syntax.h"
+#include "policy/settings_merge.h"
 
 namespace sbx {
 namespace {
@@ -71,12 +73,78 @@ void read_fallback_files(const Field& option, PathEntry& entry) {
   }
 }
 
+/// Refuses an entry of `files` whose keys do not go together.
+void check_file_entry(const FileEntry& file) {
+  const std::array sources{!file.link.empty(), !file.copy.empty(), !file.seed.empty(),
+                           !file.text.empty()};
+  if (file.name.empty() || std::ranges::count(sources, true) != 1) {
+    throw Error("an entry of files takes a name, and one of link, copy, seed and text",
+                R"(write such as { name = "skills", link = "~/.tool/skills" })");
+  }
+  const bool is_folder = file.name.ends_with('/');
+  const bool is_copy = !file.copy.empty() || !file.seed.empty();
+  if (is_folder && file.link.empty())
+    throw Error("only link takes a folder's name", "remove the /");
+  if (!file.adopt.empty() && (is_folder || file.link.size() != 1)) {
+    throw Error("adopt needs one link", "name one file, and one target");
+  }
+  if (file.format && !file.text.empty() && file.keep_keys.empty()) {
+    parse_settings(*file.format, file.text);
+  } else if (file.format.has_value() == file.keep_keys.empty() || (file.format && !is_copy) ||
+             (!file.seed.empty() && !file.format)) {
+    throw Error("format and keep_keys go together, with copy or seed, and seed needs them",
+                "add both, or remove both");
+  }
+  if (file.writable && !file.link.empty()) {
+    throw Error("a link is as writable as its target", "remove writable");
+  }
+}
+
+FileEntry read_file_entry(const Field& table) {
+  if (table.value.type != Value::Type::kTable) {
+    throw wrong_type(table, "tables", R"(write files = [{ name = "…", link = "…" }])");
+  }
+  FileEntry file;
+  for (const Value& member : table.value.items) {
+    Field field = table.member(member);
+    const std::string& key = field.key = member.key;
+    if (key == "name") {
+      file.name = field.string();
+      if (file.name != "./")
+        checked_subpath(file.name.substr(0, file.name.find_last_not_of('/') + 1));
+    } else if (key == "link" || key == "adopt") {
+      field.each([&](const Field& item) {
+        (key == "link" ? file.link : file.adopt).push_back(item.path().text);
+      });
+    } else if (key == "copy" || key == "seed") {
+      (key == "copy" ? file.copy : file.seed) = field.path().text;
+    } else if (key == "text") {
+      file.text = field.string();
+    } else if (key == "format") {
+      using enum SettingsFormat;
+      file.format = field.choice<SettingsFormat>({{"json", kJson}, {"toml", kToml}}).value;
+    } else if (key == "keep_keys") {
+      file.keep_keys = field.name_patterns();
+    } else if (key == "writable") {
+      file.writable = field.boolean();
+    } else {
+      throw unknown_key(member, {"name", "link", "adopt", "copy", "seed", "text", "format",
+                                 "keep_keys", "writable"});
+    }
+  }
+  check_file_entry(file);
+  return file;
+}
+
 void read_option(const Field& option, PathEntry& entry) {
   const std::string& name = option.key;
   if (name == "optional") entry.optional = option.boolean();
   if (name == "create") entry.create = option.boolean();
   if (name == "not_home") entry.not_home = option.boolean();
   if (name == "env") entry.env = read_path_variables(option);
+  if (name == "files") {
+    option.each([&](const Field& item) { entry.files.push_back(read_file_entry(item)); });
+  }
   if (name == "fallback_env") entry.fallback_env = read_path_variables(option);
   if (name == "fallback_files") read_fallback_files(option, entry);
   if (name == "cache") entry.cache = option.boolean();
@@ -134,6 +202,7 @@ void check_options(const PathEntry& entry, bool is_restriction) {
     if (is_used && !has_other)
       throw Error(option + " needs " + other, "add that, or remove " + option);
   };
+  require(!entry.files.empty(), "files", entry.create, "create = true");
   require(entry.is_private, "private", entry.cache, "cache = true");
   require(!entry.downloads.empty(), "downloads", entry.is_private, "private = true");
   require(entry.if_public, "if_public", entry.committed, "committed = true");

@@ -133,14 +133,6 @@ void mark_paths(Policy& layer, LayerRank rank) {
   }
 }
 
-/// Whether an entry of network.deny covers `port` on an address that network.connect leads to.
-bool denies_loopback(const HostPattern& deny, std::uint16_t port) {
-  const bool covers_loopback = deny.covers("localhost") ||
-                               deny.contains(parse_host_pattern("127.0.0.1").range) ||
-                               deny.contains(parse_host_pattern("::1").range);
-  return covers_loopback && deny.denies_port(port);
-}
-
 /// A secret that was typed in place of a host is a valid one-word host name, and reports would
 /// print it. So such a name is refused.
 bool looks_like_host(std::string_view text) {
@@ -482,6 +474,13 @@ void merge_layer(Policy& policy, Policy layer, LayerRank rank, Diagnostics& diag
   append(policy.devices, devices);
   replace(policy.bwrap, bwrap);
   merge_options(policy.options, options);
+}
+
+bool denies_loopback(const HostPattern& deny, std::uint16_t port) {
+  const bool covers_loopback = deny.covers("localhost") ||
+                               deny.contains(parse_host_pattern("127.0.0.1").range) ||
+                               deny.contains(parse_host_pattern("::1").range);
+  return covers_loopback && deny.denies_port(port);
 }
 
 void check_merged(const Policy& policy, Diagnostics& diagnostics) {

@@ -54,4 +54,7 @@ Policy load_policy(const PolicyRequest& request, Diagnostics& diagnostics);
 /// host's network, where no proxy stands between the command and the server.
 void allow_hosts_of(const Credential& credential, NetworkPolicy& network);
 
+/// Whether an entry of network.deny covers `port` on an address that network.connect leads to.
+bool denies_loopback(const HostPattern& deny, std::uint16_t port);
+
 }  // namespace sbx

@@ -1,7 +1,7 @@
 fast_sources += files('catalog.cpp', 'document.cpp', 'field.cpp', 'load.cpp', 'path_syntax.cpp',
   'policy_file.cpp', 'quantity.cpp', 'rule.cpp')
 small_sources += files('import/import.cpp', 'import/rules.cpp', 'import/settings.cpp',
-  'settings_copy.cpp')
+  'settings_copy.cpp', 'settings_merge.cpp')
 generated += custom_target(input: builtin_policies, output: 'builtin_policies.inc',
                            command: [find_program('embed.sh'), '@INPUT@'], capture: true)
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "net/host.h"
+#include "net/request_pattern.h"
 #include "policy/rule.h"
 
 namespace sbx {
@@ -57,6 +58,20 @@ struct PathVariable {
   std::string text;
 };
 
+/// One of the `files` of a grant, which "Files in a granted folder" in sbx-policy(5) defines. Its
+/// paths are as written.
+struct FileEntry {
+  std::string name;
+  std::vector<std::string> link;
+  std::vector<std::string> adopt;
+  std::string copy;
+  std::string seed;
+  std::string text;
+  std::optional<SettingsFormat> format;
+  std::vector<std::string> keep_keys;
+  bool writable = false;
+};
+
 /// A path as written, and its options, which "Entry options" in sbx-policy(5) defines. Its syntax
 /// is checked; its variables are not yet expanded.
 struct PathEntry {
@@ -71,6 +86,7 @@ struct PathEntry {
   bool create = false;
   bool not_home = false;
   std::vector<PathVariable> env;
+  std::vector<FileEntry> files;
   std::vector<PathVariable> fallback_env;  ///< Of an overlay, or of a denied file with a format.
 
   // Of an overlay.
@@ -147,6 +163,9 @@ struct Credential {
   List<HostPattern> hosts;
   std::optional<PathEntry> file;  ///< One path. Without it, the value is the caller's variable.
   bool optional = false;
+  std::vector<std::string> headers;  ///< In lower case.
+  std::vector<RequestPattern> requests;
+  std::vector<std::string> url_env;  ///< Variables that can send the tool to another host.
   Rule rule;
   /// The files of the earlier credentials that this one has replaced. They still hold keys.
   std::vector<PathEntry> replaced_files;

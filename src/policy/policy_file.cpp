@@ -22,6 +22,7 @@ void read_grants(const Field& field, Policy& layer) {
       layer.cleared.insert(kKind);
     }
   }
+  if (kKind == GrantKind::kRead || kKind == GrantKind::kWrite) options.emplace_back("files");
   if (kKind == GrantKind::kOverlay) {
     options.insert(options.end(), {"fallback_env", "fallback_files", "read_only", "cache",
                                    "private", "downloads", "registry", "env_file"});
@@ -218,6 +219,22 @@ Position without_text(const Position& position) {
   return {.source = std::make_shared<Source>(Source{.name = file_and_line(position)})};
 }
 
+std::string parse_header_name(const std::string& text) {
+  std::string name = lowercase(text);
+  if (name.empty() ||
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") != std::string::npos) {
+    throw Error("this is not a header's name", R"(write the name alone, such as "X-Service-Key")");
+  }
+  return name;
+}
+
+/// An empty list would read as "none", and mean the same as no list.
+void refuse_empty_list(const Field& field) {
+  if (field.value.type != Value::Type::kArray || !field.value.items.empty()) return;
+  throw Error(field.key + " is empty", "list at least one, or remove the key",
+              field.value.position);
+}
+
 Credential read_credential(const Field& table) {
   const std::string& name = table.value.key;
   check_variable_name(name);
@@ -242,8 +259,24 @@ Credential read_credential(const Field& table) {
       credential.file = read_source_file(field);
     } else if (member.key == "optional") {
       credential.optional = field.boolean();
+    } else if (member.key == "headers") {
+      refuse_empty_list(field);
+      field.each([&](const Field& item) {
+        credential.headers.push_back(parse_header_name(item.string()));
+      });
+    } else if (member.key == "requests") {
+      refuse_empty_list(field);
+      field.each([&](const Field& item) {
+        credential.requests.push_back(parse_request_pattern(item.string()));
+      });
+    } else if (member.key == "url_env") {
+      field.each([&](const Field& item) {
+        check_variable_name(item.string());
+        credential.url_env.push_back(item.string());
+      });
     } else {
-      const Error unknown = unknown_key(member, {"hosts", "file", "optional"});
+      const Error unknown =
+          unknown_key(member, {"hosts", "file", "optional", "headers", "requests", "url_env"});
       throw Error(unknown.message, unknown.hint, without_text(unknown.position));
     }
   }

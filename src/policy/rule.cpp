@@ -37,6 +37,8 @@ const char* key_for(Rule::Kind kind) {
       return "project";
     case Rule::Kind::kProgram:
       return "program";
+    case Rule::Kind::kGivenFile:
+      return "your settings, as sbx gives them";
     case Rule::Kind::kWritten:
     case Rule::Kind::kBuiltin:
       break;

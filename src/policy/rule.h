@@ -27,6 +27,7 @@ struct Rule {
     kCredential,
     kProject,
     kProgram,
+    kGivenFile,
   };
 
   Position position;

@@ -3,6 +3,7 @@
 #include <yaml.h>
 
 #include <algorithm>
+#include <array>
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/json/parse.hpp>
 #include <boost/json/serialize.hpp>
@@ -17,6 +18,7 @@
 #include "base/text.h"
 #include "paths/pattern.h"
 #include "policy/document.h"
+#include "policy/settings_merge.h"
 
 namespace sbx {
 namespace {
@@ -40,8 +42,8 @@ std::string dotted(const std::string& parent, const std::string& name) {
 /// Decides which settings the copy has, whatever the format, and records what it decided.
 class KeyFilter {
  public:
-  KeyFilter(const std::vector<std::string>& patterns, const HasVariable& has_variable)
-      : has_variable_(has_variable) {
+  KeyFilter(const std::vector<std::string>& patterns, HasVariable has_variable)
+      : has_variable_(std::move(has_variable)) {
     for (const std::string& pattern : patterns) {
       const bool keeps = !pattern.starts_with('!');
       const std::string text = pattern.substr(keeps ? 0 : 1);
@@ -101,7 +103,7 @@ class KeyFilter {
   }
 
   std::vector<KeyPattern> patterns_;
-  const HasVariable& has_variable_;
+  HasVariable has_variable_;
 };
 
 /// One setting of a format that has a line for each.
@@ -325,6 +327,90 @@ std::string copy_dotenv(std::string_view text, KeyFilter& filter) {
   return copy;
 }
 
+/// `name` is a setting's, a flag's or a parameter's.
+bool is_named_as_secret(const std::string& name) {
+  const std::string lower = lowercase(name);
+  return std::ranges::any_of(
+      std::array{"token", "secret", "password", "passwd", "passphrase", "key", "auth", "_pat",
+                 "authorization", "credentials", "cookie", "dsn"},
+      [&](const char* ending) { return lower.ends_with(ending); });
+}
+
+/// Such as "${TOKEN}", "Bearer {env:TOKEN}" or "MY_TOKEN".
+bool only_names_variable(const std::string& value) {
+  const std::vector<std::string> words = split(value, " ");
+  if (words.empty() || words.size() > 2) return words.empty();
+  const std::string& word = words.back();
+  const std::vector<std::string> parts = split(word, "${}");
+  if (parts.size() != 1) return false;
+  const std::string name = parts[0].starts_with("env:") ? parts[0].substr(4) : parts[0];
+  return name.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_0123456789") == kNotFound &&
+         (word != name || name.find('_') != kNotFound);
+}
+
+/// `name` is the setting's, or that of the flag before it in a list.
+bool looks_like_secret(const std::string& name, const std::string& value) {
+  if (holds_secret(value) || (is_named_as_secret(name) && !only_names_variable(value))) return true;
+  // As in "--api-key=x", "TOKEN=x cmd", "https://host/?key=x" and "Authorization: Bearer x".
+  std::vector<std::string> words = split(value, " ?&;\"'");
+  std::erase_if(words, [](const std::string& word) { return word == "Bearer" || word == "Basic"; });
+  for (size_t i = 0; i < words.size(); ++i) {
+    const size_t end = words[i].find('=');
+    const bool heads_next = words[i].starts_with("--") || words[i].ends_with(':');
+    const std::string label = words[i].substr(0, words[i].find_first_of("=:"));
+    std::string rest = heads_next && i + 1 < words.size() ? words[i + 1] : "";
+    if (end != kNotFound) rest = words[i].substr(end + 1);
+    const bool is_wildcard = rest.find('*') != kNotFound;
+    if (is_named_as_secret(label) && !is_wildcard && !only_names_variable(rest)) return true;
+  }
+  return false;
+}
+
+class SettingsSelector {
+ public:
+  explicit SettingsSelector(const std::vector<std::string>& patterns)
+      : patterns_(patterns), kept_(patterns, {}), listed_(without_negations(patterns), {}) {}
+
+  /// Nothing if no part of `value` is kept. `name` is as for looks_like_secret.
+  std::optional<json::value> select(const json::value& value, const std::string& key,
+                                    const std::string& name) {
+    if (value.is_object() && !value.as_object().empty()) {
+      json::object kept;
+      for (const auto& member : value.as_object()) {
+        const std::string own(member.key());
+        if (auto part = select(member.value(), dotted(key, own), own)) kept[own] = *part;
+      }
+      return kept.empty() ? std::nullopt : std::optional<json::value>(kept);
+    }
+    if (value.is_array() && !value.as_array().empty()) {
+      json::array kept;
+      std::string flag = name;
+      for (const json::value& item : value.as_array()) {
+        if (auto part = select(item, key, flag)) kept.push_back(*part);
+        flag = item.is_string() && text_of(item).starts_with("--") ? text_of(item) : name;
+      }
+      return kept.empty() ? std::nullopt : std::optional<json::value>(kept);
+    }
+    const std::string text = value.is_string() ? text_of(value) : "";
+    const bool is_secret = std::ranges::count(patterns_, key) == 0 && looks_like_secret(name, text);
+    if (kept_.lists(key, text) && !is_secret) return value;
+    if (listed_.lists(key, text)) left_out.insert(without_logins(key));
+    return std::nullopt;
+  }
+
+  std::set<std::string> left_out;
+
+ private:
+  static std::vector<std::string> without_negations(std::vector<std::string> patterns) {
+    std::erase_if(patterns, [](const std::string& pattern) { return pattern.starts_with('!'); });
+    return patterns;
+  }
+
+  const std::vector<std::string>& patterns_;
+  KeyFilter kept_;
+  KeyFilter listed_;
+};
+
 using XmlTree = boost::property_tree::ptree;
 
 /// The part of `element` that is kept, with its attributes. One that has an attribute `key` goes by
@@ -490,6 +576,14 @@ std::string copy_text(SettingsFormat format, std::string_view text, KeyFilter& f
 }
 
 }  // namespace
+
+SettingsCopy select_settings(SettingsFormat format, std::string_view text,
+                             const std::vector<std::string>& patterns) {
+  SettingsSelector selector(patterns);
+  const json::object settings = parse_settings(format, text);
+  const auto kept = settings.empty() ? std::nullopt : selector.select(settings, "", "");
+  return {.text = kept ? json::serialize(*kept) : "", .left_out = std::move(selector.left_out)};
+}
 
 SettingsCopy copy_settings(SettingsFormat format, std::string_view text,
                            const std::vector<std::string>& patterns,

@@ -32,4 +32,10 @@ SettingsCopy copy_settings(SettingsFormat format, std::string_view text,
 /// if `text` is not in the entry's format.
 bool has_keys_to_leave_out(const PathEntry& entry, std::string_view text);
 
+/// As JSON: the settings that `patterns` list, each exactly as it is, since it may be a command or
+/// a rule. One that looks like a secret is left out, unless a pattern spells its key out.
+/// `left_out` has only keys that some pattern lists. `format` is JSON or TOML.
+SettingsCopy select_settings(SettingsFormat format, std::string_view text,
+                             const std::vector<std::string>& patterns);
+
 }  // namespace sbx

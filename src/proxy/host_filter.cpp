@@ -6,7 +6,7 @@
 namespace sbx {
 namespace {
 
-constexpr Address kFirstFakeAddress{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xFF, 0xFF, 198, 19, 128, 0};
+constexpr Address kFirstFakeAddress{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xFF, 0xFF, 28, 255, 128, 0};
 constexpr int kFakePrefixBits = kIpv4PrefixBits + 18;
 static_assert(FakeAddresses::kCapacity == 1 << (128 - kFakePrefixBits));
 
@@ -125,15 +125,8 @@ bool HostFilter::may_pass_on_names(std::uint16_t port) const {
   return !denies_addresses(network_, port);
 }
 
-void HostFilter::report_closed(const Destination& tunnel, const std::string& reason) {
-  report({.destination = tunnel, .protocol = "tls"}, {.reason = reason}, "");
-}
-
-void HostFilter::report_credential_withheld(const Destination& server) {
-  report({.destination = server, .protocol = "credential"},
-         {.reason = "a credential goes over plain HTTP only to loopback, so the server got the "
-                    "placeholder; use https"},
-         "");
+void HostFilter::report_failure(const Attempt& attempt, const std::string& reason) {
+  report(attempt, {.reason = reason}, "");
 }
 
 void HostFilter::report(const Attempt& attempt, const HostVerdict& verdict,

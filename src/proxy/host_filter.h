@@ -19,7 +19,8 @@ namespace sbx {
 /// proxy turns it back into its name, and only then looks the name up. So a DNS query alone sends
 /// nothing to the network.
 ///
-/// They are 198.19.128.0/18, in the range for benchmarks, which is neither routed nor loopback.
+/// They are 28.255.128.0/18. Tools that guard against forged requests refuse every range that is
+/// set aside, so it is an ordinary one, whose owner serves nothing to the public from it.
 class FakeAddresses {
  public:
   static constexpr size_t kCapacity = 1 << 14;
@@ -65,6 +66,11 @@ class HostFilter {
   /// What a look-up inside the sandbox finds. No real look-up is made.
   std::vector<Address> addresses_inside(const std::string& name, dns::RecordType asked);
 
+  /// What the first step would decide. Nothing is reported.
+  [[nodiscard]] HostVerdict verdict_on(const Destination& destination) const {
+    return decide_host(network_, destination);
+  }
+
   /// The first step, before any look-up. A fake address is turned back into its name.
   Attempt check_host(const Target& target, const std::string& protocol);
 
@@ -79,12 +85,9 @@ class HostFilter {
   /// name itself, unchecked, so it may not if the policy denies any addresses.
   [[nodiscard]] bool may_pass_on_names(std::uint16_t port) const;
 
-  /// Reports a tunnel that was closed for what happened inside it.
-  void report_closed(const Destination& tunnel, const std::string& reason);
-
-  /// Reports a request that kept a credential's placeholder, because the real value would have
-  /// crossed a network unencrypted.
-  void report_credential_withheld(const Destination& server);
+  /// Reports what kept a connection to an allowed host from working, or a credential from being
+  /// sent. No entry of network.allow would help.
+  void report_failure(const Attempt& attempt, const std::string& reason);
 
  private:
   void report(const Attempt& attempt, const HostVerdict& verdict, const std::string& address);

@@ -71,20 +71,17 @@ bool upgrades(const RequestParser& parser) {
 
 bool upgrades(const ResponseParser& parser) { return parser.get().result_int() == 101; }
 
+/// The fields that are about one connection, or that say where a message goes and ends.
+std::set<std::string> connection_fields() {
+  return {
+      "connection",          "content-length",   "host", "keep-alive",        "proxy-authenticate",
+      "proxy-authorization", "proxy-connection", "te",   "transfer-encoding", "upgrade"};
+}
+
 /// The header lines that are not about one connection, and the framing as it was understood.
 template <typename Parser>
 std::string fields_to_pass(const Parser& parser) {
-  std::set<std::string> dropped{"connection",
-                                "content-length",
-                                "host",
-                                "keep-alive",
-                                "proxy-authenticate",
-                                "proxy-authorization",
-                                "proxy-connection",
-                                "te",
-                                "trailer",
-                                "transfer-encoding",
-                                "upgrade"};
+  std::set<std::string> dropped = connection_fields();
   for (const auto& field : parser.get()) {
     if (field.name() != beast::field::connection) continue;
     for (const std::string& name : split(lowercase(as_std_view(field.value())), ", \t")) {
@@ -96,6 +93,11 @@ std::string fields_to_pass(const Parser& parser) {
   for (const auto& field : parser.get()) {
     const std::string name = as_std_view(field.name_string());
     if (!dropped.contains(lowercase(name))) lines += line(name, as_std_view(field.value()));
+  }
+  // Some servers send trailers only to a client that asks for them.
+  if (lowercase(as_std_view(parser.get()[beast::field::te])).find("trailers") !=
+      std::string::npos) {
+    lines += line("TE", "trailers");
   }
   if (parser.chunked()) return lines + line("Transfer-Encoding", "chunked");
   if (const auto size = parser.content_length()) {
@@ -153,6 +155,23 @@ std::optional<Request> take_any_request(std::string& input, RequestParser& parse
                  .upgrade = upgrades(parser)};
 }
 
+/// A proxy must remove the spaces before the colon of a response's header (RFC 9112, 5.1).
+std::string without_spaces_after_names(const std::string& head) {
+  size_t start = head.find('\n') + 1;
+  std::string clean = head.substr(0, start);
+  while (start < head.size()) {
+    std::string text = head.substr(start, head.find('\n', start) + 1 - start);
+    start += text.size();
+    const size_t name_end = text.find_first_of(" \t:");
+    const size_t colon = text.find_first_not_of(" \t", name_end);
+    if (name_end > 0 && colon != std::string::npos && text[colon] == ':') {
+      text.erase(name_end, colon - name_end);
+    }
+    clean += text;
+  }
+  return clean;
+}
+
 std::optional<Response> take_one_response(std::string& input, std::string_view method) {
   std::optional<std::string> head = take_head(input);
   if (!head) return std::nullopt;
@@ -163,7 +182,7 @@ std::optional<Response> take_one_response(std::string& input, std::string_view m
   const bool opens_tunnel = method == "CONNECT" && head->find(" 2") == kStatusEnd - 4;
   if (opens_tunnel) head = head->substr(0, head->find('\n')) + "\n\r\n";
   ResponseParser parser;
-  parse_head(parser, *head);
+  parse_head(parser, without_spaces_after_names(*head));
 
   const unsigned status = parser.get().result_int();
   if (status < 100) throw RequestError(Kind::kMalformed, "the HTTP status is not valid");
@@ -205,6 +224,15 @@ std::string authorization_line(const Upstream* upstream) {
 }
 
 }  // namespace
+
+std::vector<HeaderField> fields_in(const std::string& lines) {
+  std::vector<HeaderField> fields;
+  for (const std::string& text : split(lines, "\r\n")) {
+    const size_t end = text.find(": ");
+    fields.push_back({.name = text.substr(0, end), .value = text.substr(end + 2)});
+  }
+  return fields;
+}
 
 std::optional<Request> take_request(std::string& input) {
   RequestParser parser;
@@ -299,7 +327,8 @@ std::string error_response(const RequestError& error) {
 
 struct Rechunker::Parser : beast::response_parser<beast::string_body> {};
 
-Rechunker::Rechunker() : parser_(std::make_unique<Parser>()) {
+Rechunker::Rechunker(TrailerFilter filter)
+    : parser_(std::make_unique<Parser>()), filter_(std::move(filter)) {
   // Beast reads chunks only after a head that announces them.
   parse_head(*parser_, "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n");
 }
@@ -327,8 +356,15 @@ std::string Rechunker::take(std::string& input) {
     chunks.assign(size.data(), std::to_chars(size.data(), &size.back(), data.size(), 16).ptr);
     chunks.append("\r\n").append(data).append("\r\n");
   }
-  if (done()) chunks += "0\r\n\r\n";
-  return chunks;
+  if (!done()) return chunks;
+  // Beast adds the trailer's fields to those of the head.
+  std::string trailer;
+  for (const auto& field : parser_->get()) {
+    const std::string name = as_std_view(field.name_string());
+    if (connection_fields().contains(lowercase(name))) continue;
+    trailer += line(name, as_std_view(field.value()));
+  }
+  return chunks + "0\r\n" + filter_(std::move(trailer)) + "\r\n";
 }
 
 bool Rechunker::done() const { return parser_->is_done(); }

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "proxy/protocol.h"
 #include "proxy/upstream.h"
@@ -16,12 +18,24 @@ namespace sbx::http {
 inline constexpr size_t kLargestHead = 64 << 10;
 inline constexpr std::string_view kTunnelOpen = "HTTP/1.1 200 Connection established\r\n\r\n";
 
+/// The method by which `sbx explain` asks what the policy says of a host. The reply is a 200 or a
+/// 403, with a line for the reason, and one for the entry that network.allow lacks.
+inline constexpr std::string_view kExplainMethod = "SBX-EXPLAIN";
+
 struct Body {
   enum class Kind { kSized, kChunked, kUntilClose };
 
   Kind kind = Kind::kSized;
   std::uint64_t size = 0;
 };
+
+struct HeaderField {
+  std::string name;
+  std::string value;
+};
+
+/// Of header lines as the proxy wrote them.
+std::vector<HeaderField> fields_in(const std::string& lines);
 
 struct Request {
   std::string method;
@@ -64,10 +78,13 @@ std::string response_head(const Response& response);
 std::string connect_request(const Destination& destination, const Upstream& upstream);
 std::string error_response(const RequestError& error);
 
-/// Decodes one chunked body and encodes it again, without chunk extensions or trailers.
+/// Decodes one chunked body and encodes it again, without chunk extensions.
 class Rechunker {
  public:
-  Rechunker();
+  /// Takes the trailer's lines, and returns those to send.
+  using TrailerFilter = std::function<std::string(std::string lines)>;
+
+  explicit Rechunker(TrailerFilter filter = std::identity());
   ~Rechunker();
 
   /// Returns what can be sent so far.
@@ -77,6 +94,7 @@ class Rechunker {
  private:
   struct Parser;
   std::unique_ptr<Parser> parser_;
+  TrailerFilter filter_;
 };
 
 }  // namespace sbx::http

@@ -12,6 +12,7 @@
 #include <iterator>
 
 #include "base/error.h"
+#include "base/text.h"
 
 // In a static link, these take the place of functions that need glibc's shared libraries. Only
 // parts of c-ares that sbx does not call refer to them.
@@ -135,6 +136,7 @@ Task<LookupResult> NameResolver::resolve(std::string name, Match match, Duration
   answer.addresses = ipv4_first(hosts_.addresses_of(name));
   if (!answer.addresses.empty()) co_return answer;
 
+  follow_settings();
   const auto key = std::make_pair(name, match);
   if (!lookups_.contains(key)) lookups_[key] = start(name, match, timeout);
   const std::shared_ptr<Lookup> lookup = lookups_[key];
@@ -146,6 +148,24 @@ Task<LookupResult> NameResolver::resolve(std::string name, Match match, Duration
   answer.addresses = ipv4_first(lookup->addresses);
   answer.failure = ares_strerror(lookup->unanswered > 0 ? ARES_ETIMEOUT : lookup->status);
   co_return answer;
+}
+
+/// The name servers change when a laptop joins another network, or a VPN.
+void NameResolver::follow_settings() {
+  const std::optional<std::string> text =
+      config_.changed_settings ? config_.changed_settings() : std::nullopt;
+  std::vector<std::string> servers;
+  for (const std::string& line : split(text.value_or(""), "\r\n")) {
+    const std::vector<std::string> words = split(line, " \t#;");
+    const bool names_server = line.starts_with("nameserver") && words.size() > 1;
+    if (const auto address = names_server ? parse_address(words[1]) : std::nullopt) {
+      servers.push_back(to_string(destination_at(*address, kDnsPort)));
+    }
+  }
+  if (servers.empty() || channel_ == nullptr) return;
+  ares_cancel(channel_);  // Older releases change no server while a query is open.
+  lookups_.clear();
+  ares_set_servers_ports_csv(channel_, join(servers, ",").c_str());
 }
 
 std::shared_ptr<NameResolver::Lookup> NameResolver::start(const std::string& name, Match match,

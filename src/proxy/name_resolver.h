@@ -41,6 +41,7 @@ class NameResolver {
   enum class Direction { kRead, kWrite };
 
   std::shared_ptr<Lookup> start(const std::string& name, Match match, Duration timeout);
+  void follow_settings();
   void ask_system(std::shared_ptr<Lookup> lookup, std::string name);
   void on_socket_state(int socket, int reading, int writing);
   void await_socket(const std::shared_ptr<AresSocket>& watch, Direction direction);

@@ -19,7 +19,8 @@ struct Decision {
   std::string host;  ///< If it is no valid host: the client's own bytes, so escape it to show it.
   std::uint16_t port = 0;  ///< 0 for a look-up.
   /// "http", "connect" or "socks5" through the proxy, "direct" past it, "dns" for a look-up, "tls"
-  /// inside a tunnel, and "forward" or "listen" for a port of network.connect or network.listen.
+  /// inside a tunnel, "credential" for a request to a credential's host, and "forward" or "listen"
+  /// for a port of network.connect or network.listen.
   std::string protocol;
   bool allowed = false;
   std::string reason;
@@ -38,6 +39,8 @@ struct ResolverConfig {
   std::optional<std::string> hosts;  ///< The text of a hosts file, in place of the system's.
   /// If set, it answers in place of `servers`. It may block. A name that ends in a dot is exact.
   std::function<std::vector<Address>(const std::string& name)> ask_system;
+  /// Optional. Called before each look-up, it gives the text of resolv.conf if that has changed.
+  std::function<std::optional<std::string>()> changed_settings;
 };
 
 struct ProxyConfig {

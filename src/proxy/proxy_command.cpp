@@ -124,6 +124,19 @@ int run_proxy_command(std::string_view host, std::string_view port, const Enviro
   return 0;
 }
 
+HostAnswer ask_proxy_about(const Destination& destination, std::uint16_t port) {
+  const Fd connection = connect_to_loopback(port);
+  write_fully(connection.get(), std::string(http::kExplainMethod) + " http://" +
+                                    to_string(destination) + " HTTP/1.1\r\n\r\n");
+  std::string input = read_all(connection.get(), http::kLargestHead);
+  const std::optional<http::Response> response = http::take_response(input, "GET");
+  const std::vector<std::string> lines = split(input, "\n");
+  if (!response || lines.empty()) throw Error("the proxy gave no answer");
+  return {.allowed = response->status == 200,
+          .reason = lines[0],
+          .allow_entry = lines.size() > 1 ? lines[1] : ""};
+}
+
 bool proxy_forbids(const Destination& destination) {
   constexpr unsigned kForbidden = 403;
   return ask_for_tunnel(destination, current_environment()).status == kForbidden;

@@ -18,4 +18,14 @@ int run_proxy_command(std::string_view host, std::string_view port,
 /// Whether the sandbox's proxy refuses a tunnel by its rules. Throws if it gives no answer.
 bool proxy_forbids(const Destination& destination);
 
+/// What the proxy would do with a connection.
+struct HostAnswer {
+  bool allowed = false;
+  std::string reason;
+  std::string allow_entry;  ///< Of a refusal: what network.allow lacks, or "".
+};
+
+/// Asks the proxy on `port`, which looks nothing up and logs nothing. Throws if it gives no answer.
+HostAnswer ask_proxy_about(const Destination& destination, std::uint16_t port);
+
 }  // namespace sbx

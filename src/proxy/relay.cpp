@@ -1,6 +1,7 @@
 #include "proxy/relay.h"
 
 #include "base/text.h"
+#include "proxy/request_limits.h"
 #include "proxy/stream.h"
 #include "proxy/tls.h"
 
@@ -9,15 +10,19 @@ namespace {
 
 using http::Body;
 
+constexpr const char* kOnlyHttp1 =
+    "the client speaks only HTTP/2 or another protocol, and a credential's host takes HTTP/1.1";
+
 /// Returns kOpen if the whole body was copied.
-Task<Flow> copy_body(Stream& source, Stream& sink, Body body, PipePool& pipes) {
+Task<Flow> copy_body(Stream& source, Stream& sink, Body body, PipePool& pipes,
+                     http::Rechunker::TrailerFilter filter_trailer) {
   Flow flow = Flow::kOpen;
   if (body.kind != Body::Kind::kChunked) {
     const std::uint64_t count = body.kind == Body::Kind::kSized ? body.size : kToTheEnd;
     flow = co_await source.copy_to(sink, pipes, count);
     co_return flow;
   }
-  http::Rechunker chunks;
+  http::Rechunker chunks(std::move(filter_trailer));
   while (flow == Flow::kOpen) {
     const bool written = co_await sink.write(chunks.take(source.pending()));
     if (!written) co_return Flow::kSinkFailed;
@@ -27,18 +32,54 @@ Task<Flow> copy_body(Stream& source, Stream& sink, Body body, PipePool& pipes) {
   co_return flow;
 }
 
+std::string without_cookies(const std::string& head) {
+  std::string kept;
+  for (const std::string& line : split(head, "\r\n")) {
+    if (!lowercase(line).starts_with("set-cookie:")) kept += line + "\r\n";
+  }
+  return kept;
+}
+
+/// Returns why `requests` refuses the request, or "". It may read the body, which stays pending.
+Task<std::string> judge_request(Stream& client, http::Request& request, const Destination& server,
+                                const ProxyConfig& config) {
+  const RequestLimits limits(config.credentials, server);
+  const Destination site = request.target.destination.value_or(server);
+  // Outside a tunnel, the server is the one that the request names.
+  if (request.in_tunnel && !is_same_server(site, server) &&
+      (limits.is_limited() || RequestLimits(config.credentials, site).is_limited())) {
+    co_return "it names another site than its connection does";
+  }
+  if (!limits.is_limited()) co_return "";
+  std::string fault = limits.judge_head(request);
+  if (!fault.empty() || !RequestLimits::has_form(request)) co_return fault;
+
+  const Body body = request.body;
+  const bool is_encoded = lowercase(request.fields).find("content-encoding:") != std::string::npos;
+  if (body.kind != Body::Kind::kSized || body.size > RequestLimits::kLargestForm || is_encoded) {
+    co_return "its form is chunked, compressed or over 1 MiB, and so cannot be checked";
+  }
+  const auto whole_form = [body](const std::string& input) {
+    return input.size() < body.size ? std::nullopt : std::optional(input.substr(0, body.size));
+  };
+  const std::string form = co_await client.expect(whole_form, config.handshake_timeout);
+  co_return RequestLimits::judge_form(form);
+}
+
 /// The two directions run at once, since a server may answer before it has read the body:
 /// with "100 Continue", with an error, or with a stream of its own.
 class Exchange {
  public:
-  Exchange(Stream& client, const http::Request& request, Route& route, PipePool& pipes,
+  Exchange(Stream& client, const http::Request& request, Route& route, ProxyContext shared,
            const Substitution& credentials)
       : client_(client),
         server_(route.server),
         upstream_(route.upstream),
         request_(request),
-        pipes_(pipes),
+        pipes_(shared.pipes),
+        filter_(shared.filter),
         credentials_(credentials),
+        is_limited_(RequestLimits(shared.config.credentials, route.destination).is_limited()),
         sent_(request.body.kind == Body::Kind::kSized && request.body.size == 0) {}
 
   Task<bool> run() {
@@ -57,7 +98,11 @@ class Exchange {
 
  private:
   Task<> send_body() {
-    Flow flow = co_await copy_body(client_, server_, request_.body, pipes_);
+    // Some servers take a trailer's fields for headers, and those have been judged already.
+    const auto unless_limited = [this](const std::string& lines) {
+      return is_limited_ ? "" : lines;
+    };
+    Flow flow = co_await copy_body(client_, server_, request_.body, pipes_, unless_limited);
     sent_ = flow == Flow::kOpen;
     // Notice a client that disconnects. A further request stays unread until it has been checked.
     if (sent_ && !upgraded_ && client_.pending().empty()) flow = co_await client_.fill();
@@ -74,15 +119,24 @@ class Exchange {
     }
     if (response.status == 101 && !request_.upgrade) throw bad_gateway("it upgraded unasked");
     if (response.status == 407 && upstream_ != nullptr) {
-      throw bad_gateway("the host's proxy answered 407");
+      filter_.report_failure({.destination = *request_.target.destination, .protocol = "http"},
+                             upstream_refusal(response.status));
+      throw bad_gateway(upstream_refusal(response.status));
     }
     upgraded_ = response.status == 101;
     response.keep_alive = can_go_on_after(response);
     answered_ = true;
     co_await client_.write(http::response_head(response));
-    const Flow flow = co_await copy_body(server_, client_, response.body, pipes_);
+    const auto hide_values = [this](std::string lines) {
+      return credentials_.hide_values(std::move(lines), request_.fields);
+    };
+    const Flow flow = co_await copy_body(server_, client_, response.body, pipes_, hide_values);
     reusable_ = response.keep_alive && flow == Flow::kOpen;
-    if (flow == Flow::kSourceFailed && server_.broken()) client_.reset();
+    // Anyone on the way can end a connection, so only close_notify shows that a body is whole.
+    const bool is_cut_short = flow == Flow::kEnded &&
+                              response.body.kind == Body::Kind::kUntilClose &&
+                              server_.lacks_close_notify();
+    if (is_cut_short || (flow == Flow::kSourceFailed && server_.broken())) client_.reset();
     // An upgrade takes effect after the body. Otherwise the rest of the body is not wanted.
     if (sent_ || !upgraded_) {
       client_.interrupt();
@@ -102,6 +156,8 @@ class Exchange {
     }
     if (!response) throw bad_gateway("the connection was closed");
     response->head = credentials_.hide_values(response->head, request_.fields);
+    // The client would send a cookie back, and be refused for that.
+    if (is_limited_) response->head = without_cookies(response->head);
     co_return std::move(*response);
   }
 
@@ -122,7 +178,9 @@ class Exchange {
   const Upstream* upstream_;
   const http::Request& request_;
   PipePool& pipes_;
+  HostFilter& filter_;
   const Substitution& credentials_;
+  bool is_limited_;
   bool sent_;
   bool answered_ = false;
   bool upgraded_ = false;
@@ -149,6 +207,12 @@ class Tunnel {
       co_await intercept_tls();
     } else if (may_be_http && is_plain_http_on_loopback()) {
       co_await pass_requests();
+    } else if (is_limited(route_.destination)) {
+      // Bytes that pass unread could be any request.
+      if (!client_.pending().empty() || !server_.pending().empty()) {
+        report("its credential has `requests`, so it takes only HTTPS under its own name");
+      }
+      client_.reset();
     } else {
       // The server's bytes flow at once, since in some protocols it speaks first.
       co_await together(check_hello_and_pump(), pump(server_, client_, shared_.pipes), client_,
@@ -168,12 +232,25 @@ class Tunnel {
     try {
       hello_ = co_await client_.expect(read_hello, timeout_);
     } catch (const RequestError& error) {
-      shared_.filter.report_closed(route_.destination, error.message);
+      report(error.message);
       throw;
     }
     if (!hello_->server_name) co_return;
     const std::string& name = *hello_->server_name;
-    shared_.filter.check_host({.text = name, .destination = on_same_port(name)}, "tls");
+    const std::optional<Destination> named = on_same_port(name);
+    shared_.filter.check_host({.text = name, .destination = named}, "tls");
+    if (named == route_.destination || !is_limited(*named)) co_return;
+    const char* reason = "its TLS hello names another host, whose credential has `requests`";
+    report(reason);
+    throw RequestError(RequestError::Kind::kForbidden, reason);
+  }
+
+  [[nodiscard]] bool is_limited(const Destination& server) const {
+    return RequestLimits(shared_.config.credentials, server).is_limited();
+  }
+
+  void report(const std::string& reason) {
+    shared_.filter.report_failure({.destination = route_.destination, .protocol = "tls"}, reason);
   }
 
   [[nodiscard]] std::optional<Destination> on_same_port(const std::string& host) const {
@@ -194,7 +271,7 @@ class Tunnel {
     try {
       co_await handshake_and_pass_requests();
     } catch (const Error& error) {
-      shared_.filter.report_closed(route_.destination, error.message);
+      report(error.message);
     }
   }
 
@@ -202,23 +279,27 @@ class Tunnel {
     const Destination& destination = route_.destination;
     TlsSession outward = shared_.tls.client_of(destination, server_.executor());
     const std::string tls_failure = co_await server_.start_tls(std::move(outward), timeout_);
+    if (server_.was_asked_for_certificate()) {
+      report("the server asks for a client certificate, which cannot pass to a credential's host");
+    }
     if (!tls_failure.empty()) {
       // The client's handshake still goes ahead, since only HTTP can tell it why.
       unverified_.emplace(
           RequestError::Kind::kUnreachable,
           "cannot verify " + to_string(destination) + ": " + tls_failure,
           "if it has an authority of its own, name that in SSL_CERT_FILE outside sbx");
-      shared_.filter.report_closed(destination, unverified_->message);
+      report(unverified_->message);
     }
+    if (hello_->rules_out_http1) report(kOnlyHttp1);
     TlsSession inward = shared_.tls.server_for(destination, client_.executor());
     const std::string failure = co_await client_.start_tls(std::move(inward), timeout_);
     if (failure.empty()) {
       co_await pass_requests();
     } else {
-      shared_.filter.report_closed(destination,
-                                   "the client did not accept this run's certificate authority, "
-                                   "which is in $SSL_CERT_FILE: " +
-                                       failure);
+      report(
+          "the client did not accept this run's certificate authority, which is in "
+          "$SSL_CERT_FILE: " +
+          failure);
     }
   }
 
@@ -253,6 +334,7 @@ class Tunnel {
   }
 
   Task<bool> pass_request() {
+    if (client_.pending().starts_with("PRI * HTTP/2")) report(kOnlyHttp1);
     const auto parse = [this](std::string& input) {
       return http::take_tunnelled_request(input, route_.destination);
     };
@@ -264,8 +346,7 @@ class Tunnel {
     const bool is_for_destination = site && is_same_server(*site, route_.destination);
     if (!is_for_destination) shared_.filter.check_host(request.target, "tls");
     const Substitution credentials = is_for_destination ? credentials_ : Substitution();
-    const bool reusable =
-        co_await run_exchange(client_, request, route_, shared_.pipes, credentials);
+    const bool reusable = co_await run_exchange(client_, request, route_, shared_, credentials);
     co_return reusable;
   }
 
@@ -281,13 +362,26 @@ class Tunnel {
 
 }  // namespace
 
-Task<bool> run_exchange(Stream& client, http::Request request, Route& route, PipePool& pipes,
+Task<bool> run_exchange(Stream& client, http::Request request, Route& route, ProxyContext shared,
                         const Substitution& credentials) {
+  constexpr size_t kLongestQuoted = 200;
+  const Attempt attempt{.destination = route.destination, .protocol = "credential"};
+  const std::string fault =
+      co_await judge_request(client, request, route.destination, shared.config);
+  if (!fault.empty()) {
+    const std::string asked = request.method + " " + request.path.substr(0, request.path.find('?'));
+    const std::string reason = quote(asked.substr(0, kLongestQuoted)) + " is refused: " + fault;
+    shared.filter.report_failure(attempt, reason);
+    throw RequestError(RequestError::Kind::kForbidden, reason);
+  }
+  if (const std::string reason = credentials.why_withheld(request.fields); !reason.empty()) {
+    shared.filter.report_failure(attempt, reason);
+  }
   // A server answers TRACE with the request's headers.
   if (lowercase(request.method) != "trace") {
     request.fields = credentials.insert_values(request.fields);
   }
-  Exchange state(client, request, route, pipes, credentials);
+  Exchange state(client, request, route, shared, credentials);
   const bool reusable = co_await state.run();
   co_return reusable;
 }

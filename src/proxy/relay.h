@@ -6,12 +6,6 @@
 
 namespace sbx {
 
-/// Carries one HTTP request and its response, or the stream that they upgrade to. Returns whether
-/// the client may send another. Throws a RequestError only while no response has begun. The values
-/// of `credentials` go into the request's headers, so pass only those that may travel this route.
-Task<bool> run_exchange(Stream& client, http::Request request, Route& route, PipePool& pipes,
-                        const Substitution& credentials);
-
 /// What the clients of one proxy share.
 struct ProxyContext {
   const ProxyConfig& config;
@@ -21,6 +15,13 @@ struct ProxyContext {
   TlsEndpoints& tls;
   Delivery& delivery;
 };
+
+/// Carries one HTTP request and its response, or the stream that they upgrade to, unless a
+/// credential's `requests` refuses it. Returns whether the client may send another. Throws a
+/// RequestError only while no response has begun. The values of `credentials` go into the request's
+/// headers, so pass only those that may travel this route.
+Task<bool> run_exchange(Stream& client, http::Request request, Route& route, ProxyContext shared,
+                        const Substitution& credentials);
 
 /// Carries an open tunnel to its end. Its bytes pass untouched, unless a credential lists its
 /// destination: then the proxy intercepts TLS, and reads each request. Throws a RequestError for a

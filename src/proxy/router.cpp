@@ -39,7 +39,10 @@ Task<Route> Router::reach(const Target& target, std::string protocol, Traffic tr
   const Attempt attempt = filter_.check_host(target, protocol);
   const Destination& destination = attempt.destination;
   if (unusable_upstream_) throw unreachable(destination, unusable_upstream_->message);
-  const Upstream* upstream = upstreams_.choose(destination, traffic);
+  // Outside, such a client would not use the host's proxy either, and most proxies refuse its port.
+  const bool dials_itself =
+      protocol == "direct" && !is_web_port(destination.port) && !config_.inside_sandbox;
+  const Upstream* upstream = dials_itself ? nullptr : upstreams_.choose(destination, traffic);
   const bool by_name = upstream != nullptr && filter_.may_pass_on_names(destination.port);
   const Duration timeout = by_name ? kOptionalLookupTimeout : config_.handshake_timeout;
   const LookupResult answer = co_await look_up(destination, NameResolver::Match::kExact, timeout);
@@ -48,7 +51,7 @@ Task<Route> Router::reach(const Target& target, std::string protocol, Traffic tr
   if (by_name) {
     filter_.check_every_address(attempt, answer.addresses);
     if (form == Traffic::kPlainHttp) {
-      Stream proxy = co_await dial_upstream(*upstream);
+      Stream proxy = co_await dial_upstream(*upstream, attempt);
       co_return Route{.destination = destination, .server = std::move(proxy), .upstream = upstream};
     }
   } else {
@@ -62,7 +65,7 @@ Task<Route> Router::reach(const Target& target, std::string protocol, Traffic tr
     }
     far_end = destination_at(addresses.front(), destination.port);
   }
-  Stream server = co_await tunnel_through(*upstream, far_end);
+  Stream server = co_await tunnel_through(*upstream, attempt, far_end);
   co_return Route{.destination = destination, .server = std::move(server)};
 }
 
@@ -103,7 +106,7 @@ Task<Route> Router::dial(std::vector<Address> addresses, const Destination& dest
   throw std::move(error);
 }
 
-Task<Stream> Router::dial_upstream(const Upstream& upstream) {
+Task<Stream> Router::dial_upstream(const Upstream& upstream, const Attempt& attempt) {
   const LookupResult answer =
       co_await look_up(upstream.server, NameResolver::Match::kSearch, config_.handshake_timeout);
   try {
@@ -113,12 +116,15 @@ Task<Stream> Router::dial_upstream(const Upstream& upstream) {
   } catch (RequestError& error) {
     error.kind = RequestError::Kind::kUnreachable;  // It was not the server that refused.
     error.hint = "that is the host's own proxy: check HTTP_PROXY and HTTPS_PROXY outside sbx";
+    filter_.report_failure(attempt, "the host's proxy failed: " + error.message);
     throw;
   }
 }
 
-Task<Stream> Router::tunnel_through(const Upstream& upstream, Destination destination) {
-  Stream proxy = co_await dial_upstream(upstream);
+Task<Stream> Router::tunnel_through(const Upstream& upstream, const Attempt& attempt,
+                                    Destination destination) {
+  Stream proxy = co_await dial_upstream(upstream, attempt);
+  std::string failure = "the host's proxy did not answer";
   std::optional<http::Response> response;
   try {
     const Deadline deadline(proxy, config_.handshake_timeout);
@@ -126,14 +132,13 @@ Task<Stream> Router::tunnel_through(const Upstream& upstream, Destination destin
     co_await proxy.write(http::connect_request(destination, upstream));
     response = co_await proxy.read(parse);
   } catch (const RequestError& error) {
-    throw unreachable(destination, "from the host's proxy, " + error.message);
+    failure = "from the host's proxy, " + error.message;
   }
-  if (!response) throw unreachable(destination, "the host's proxy did not answer");
+  if (response && response->status / 100 == 2) co_return proxy;
   // Only the status is passed on: an error page may quote the request, and with it the password.
-  if (response->status / 100 != 2) {
-    throw unreachable(destination, "the host's proxy answered " + std::to_string(response->status));
-  }
-  co_return proxy;
+  if (response) failure = upstream_refusal(response->status);
+  filter_.report_failure(attempt, failure);
+  throw unreachable(destination, failure);
 }
 
 }  // namespace sbx

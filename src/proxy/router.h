@@ -31,8 +31,9 @@ class Router {
   Task<LookupResult> look_up(const Destination& server, NameResolver::Match match,
                              Duration timeout);
   Task<Route> dial(std::vector<Address> addresses, const Destination& destination);
-  Task<Stream> dial_upstream(const Upstream& upstream);
-  Task<Stream> tunnel_through(const Upstream& upstream, Destination destination);
+  Task<Stream> dial_upstream(const Upstream& upstream, const Attempt& attempt);
+  Task<Stream> tunnel_through(const Upstream& upstream, const Attempt& attempt,
+                              Destination destination);
 
   asio::io_context& context_;
   const ProxyConfig& config_;

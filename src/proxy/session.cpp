@@ -10,6 +10,14 @@
 namespace sbx {
 namespace {
 
+/// It does not say where the rule is written, since the command may not see that file.
+std::string explanation_of(const HostVerdict& verdict) {
+  const Rule* rule = verdict.rule;
+  return std::string(verdict.allowed ? "HTTP/1.1 200 OK" : "HTTP/1.1 403 Forbidden") + "\r\n\r\n" +
+         (rule != nullptr ? rule->key + " " + string_literal(rule->entry) : verdict.reason) + "\n" +
+         verdict.allow_entry + "\n";
+}
+
 class Session {
  public:
   Session(Stream& client, ProxyContext shared, Admission admission)
@@ -99,6 +107,11 @@ class Session {
       const http::Request request = co_await read(http::take_request);
       check_authorization(request.authorization);
       check_limit();
+      if (request.method == http::kExplainMethod && request.target.destination) {
+        co_await client_.write(
+            explanation_of(shared_.filter.verdict_on(*request.target.destination)));
+        co_return;
+      }
       if (request.method == "CONNECT") {
         co_await tunnel(request.target, "connect", std::string(http::kTunnelOpen));
         co_return;
@@ -126,11 +139,14 @@ class Session {
     Substitution credentials(config_.credentials, route.destination);
     if (!route.stays_on_loopback) {
       const bool wants_value = credentials.insert_values(request.fields) != request.fields;
-      if (wants_value) shared_.filter.report_credential_withheld(route.destination);
+      if (wants_value) {
+        shared_.filter.report_failure({.destination = route.destination, .protocol = "credential"},
+                                      "a credential goes over plain HTTP only to loopback, so the "
+                                      "server got the placeholder; use https");
+      }
       credentials = {};
     }
-    const bool reusable =
-        co_await run_exchange(client_, request, route, shared_.pipes, credentials);
+    const bool reusable = co_await run_exchange(client_, request, route, shared_, credentials);
     co_return reusable;
   }
 

@@ -81,6 +81,14 @@ class Stream {
   /// plain text. Returns why it failed, or "".
   Task<std::string> start_tls(TlsSession session, Duration timeout);
 
+  /// Whether it is under TLS, and the peer has not said that it has no more to send.
+  [[nodiscard]] bool lacks_close_notify() const {
+    return tls_ && tls_->state() != TlsSession::State::kClosed;
+  }
+  [[nodiscard]] bool was_asked_for_certificate() const {
+    return tls_ && tls_->was_asked_for_certificate();
+  }
+
   /// Where an accepted connection was going, if the kernel redirected it here.
   std::optional<Destination> redirected_from();
 

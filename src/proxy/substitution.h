@@ -19,16 +19,18 @@ class Substitution {
 
   [[nodiscard]] bool empty() const { return credentials_.empty(); }
 
-  /// Takes header lines as the proxy wrote them. Changes only their values, and looks inside Basic
-  /// authentication.
+  /// Takes header lines as the proxy wrote them. Changes only the headers that a credential goes
+  /// in, and looks inside Basic authentication.
   [[nodiscard]] std::string insert_values(const std::string& fields) const;
+
+  /// Names a header in which `insert_values` leaves a placeholder, for the user. "" if none.
+  [[nodiscard]] std::string why_withheld(const std::string& fields) const;
 
   /// For the head of a response, in which a server may repeat a header of the request.
   /// `sent_fields` are what `insert_values` gave, since a value in Basic authentication is encoded.
   [[nodiscard]] std::string hide_values(std::string head, const std::string& sent_fields) const;
 
  private:
-  [[nodiscard]] std::string with_values(std::string text) const;
   [[nodiscard]] std::string without_values(std::string text) const;
 
   std::vector<const HeldCredential*> credentials_;

@@ -1,5 +1,7 @@
 #include "proxy/tls.h"
 
+#include <openssl/err.h>
+#include <openssl/pem.h>
 #include <openssl/x509v3.h>
 
 #include <array>
@@ -20,27 +22,35 @@ constexpr size_t kChangeCipherSpec = 20;
 constexpr size_t kAlert = 21;
 constexpr size_t kHandshake = 22;
 constexpr size_t kApplicationData = 23;
-constexpr size_t kMajorVersion = 3;
 constexpr size_t kClientHello = 1;
 constexpr size_t kServerNameExtension = 0;
+constexpr size_t kProtocolsExtension = 16;
 
 void require(bool condition) {
   if (!condition)
     throw RequestError(RequestError::Kind::kMalformed, "the TLS hello cannot be read");
 }
 
-/// Some servers ignore a record's version, so a hello or an alert counts under any version.
+/// Some servers ignore a record's version, so a record that is well-formed counts under any. That
+/// of SSL 3 is no proof by itself: a little-endian length from 788 to 791 starts the same way.
 std::optional<bool> is_tls(std::string_view input) {
-  ByteReader record(input);
-  const size_t type = record.number(1);
-  if (!record.ran_short() && (type < kChangeCipherSpec || type > kApplicationData)) return false;
-  if (record.number(1) == kMajorVersion) return true;
-  if (!record.ran_short() && type != kAlert && type != kHandshake) return false;
-  record.bytes(1);  // The minor version.
-  const size_t size = record.number(2);
-  const size_t first = record.number(1);
-  if (record.ran_short()) return std::nullopt;
-  return type == kAlert ? size == 2 : first == kClientHello;
+  constexpr size_t kTls10 = 0x0301;
+  constexpr size_t kTls13 = 0x0304;
+  // A server may pass over empty records, so the first that is not empty decides.
+  for (ByteReader record(input.substr(0, kLargestHello));;) {
+    const size_t type = record.number(1);
+    if (!record.ran_short() && (type < kChangeCipherSpec || type > kApplicationData)) return false;
+    const size_t version = record.number(2);
+    if (version >= kTls10 && version <= kTls13) return true;
+    const size_t size = record.number(2);
+    if (size == 0 && !record.ran_short()) continue;
+    const size_t first = record.number(1);
+    if (record.ran_short())
+      return input.size() < kLargestHello ? std::nullopt : std::optional(true);
+    if (type == kChangeCipherSpec) return size == 1 && first == 1;
+    if (type == kAlert) return size == 2;
+    return type == kHandshake && first == kClientHello;
+  }
 }
 
 /// The hello's body, joined from as many records as carry it.
@@ -69,6 +79,13 @@ std::string only_name(std::string_view extension) {
   return std::string(name);
 }
 
+bool lists_http1(std::string_view extension) {
+  for (ByteReader list(ByteReader(extension).counted(2)); list.left() > 0;) {
+    if (list.counted(1).starts_with("http/1.")) return true;
+  }
+  return false;
+}
+
 Hello parse_body(std::string_view body) {
   ByteReader fields(body);
   fields.bytes(2 + 32);  // The version and the random bytes.
@@ -82,6 +99,7 @@ Hello parse_body(std::string_view body) {
     const size_t type = extensions.number(2);
     const std::string_view extension = extensions.counted(2);
     require(!extensions.ran_short());
+    if (type == kProtocolsExtension) hello.rules_out_http1 = !lists_http1(extension);
     if (type != kServerNameExtension) continue;
     require(!hello.server_name);
     hello.server_name = only_name(extension);
@@ -130,6 +148,27 @@ int choose_http11(SSL* /*connection*/, const unsigned char** chosen, unsigned ch
   return outcome == OPENSSL_NPN_NEGOTIATED ? SSL_TLSEXT_ERR_OK : SSL_TLSEXT_ERR_NOACK;
 }
 
+/// As curl has it: an intermediate is trusted without its root, and a TRUSTED CERTIFICATE for the
+/// uses that it lists. One that cannot be read is not trusted, and the others still are.
+void trust_certificates(SSL_CTX* context, const std::vector<std::string>& roots) {
+  X509_STORE* store = SSL_CTX_get_cert_store(context);
+  X509_STORE_set_flags(store, X509_V_FLAG_PARTIAL_CHAIN);
+  for (const std::string& root : roots) {
+    BIO* text = BIO_new_mem_buf(root.data(), static_cast<int>(root.size()));
+    X509* certificate = PEM_read_bio_X509_AUX(text, nullptr, nullptr, nullptr);
+    if (certificate != nullptr) X509_STORE_add_cert(store, certificate);
+    X509_free(certificate);
+    BIO_free(text);
+  }
+  ERR_clear_error();
+}
+
+/// OpenSSL calls this in a client only if the server asks for its certificate.
+int note_certificate_request(SSL* /*connection*/, void* was_asked) {
+  *static_cast<bool*>(was_asked) = true;
+  return 1;
+}
+
 /// Returns false if `connection` would not check the name or the address.
 bool expect_certificate_for(SSL* connection, const Destination& server) {
   const char* host = server.host.c_str();
@@ -156,6 +195,7 @@ struct TlsSession::Engine {
 
   ssl::stream<MemoryWire> stream;
   ssl::stream_base::handshake_type role;
+  bool was_asked_for_certificate = false;
 };
 
 TlsSession::TlsSession(std::unique_ptr<Engine> engine) : engine_(std::move(engine)) {}
@@ -180,6 +220,8 @@ std::string TlsSession::decrypt(std::string_view received) {
   note(error);
   return plain;
 }
+
+bool TlsSession::was_asked_for_certificate() const { return engine_->was_asked_for_certificate; }
 
 std::string TlsSession::take_output() {
   return std::exchange(engine_->stream.next_layer().output, {});
@@ -234,11 +276,7 @@ TlsEndpoints::Contexts& TlsEndpoints::contexts() {
                          SSL_OP_NO_RENEGOTIATION);
   }
   made->client.set_verify_mode(ssl::verify_peer);
-  for (const std::string& root : roots_) {
-    ErrorCode unreadable;  // That one is not trusted, and the others still are.
-    // NOLINTNEXTLINE(bugprone-unused-return-value)
-    made->client.add_certificate_authority(asio::buffer(root), unreadable);
-  }
+  trust_certificates(made->client.native_handle(), roots_);
   SSL_CTX_set_alpn_protos(made->client.native_handle(), kOnlyHttp11.data(), kOnlyHttp11.size());
   SSL_CTX_set_alpn_select_cb(made->server.native_handle(), choose_http11, nullptr);
   contexts_ = std::move(made);
@@ -252,6 +290,8 @@ TlsSession TlsEndpoints::client_of(const Destination& server,
   if (!expect_certificate_for(engine->stream.native_handle(), server)) {
     throw Error("cannot set up TLS for " + server.host);
   }
+  SSL_set_cert_cb(engine->stream.native_handle(), note_certificate_request,
+                  &engine->was_asked_for_certificate);
   return TlsSession(std::move(engine));
 }
 

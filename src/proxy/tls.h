@@ -16,6 +16,7 @@ namespace sbx {
 struct Hello {
   bool is_tls = false;
   std::optional<std::string> server_name;  ///< None if there is none, or this is not TLS.
+  bool rules_out_http1 = false;            ///< It lists protocols, and HTTP/1 is not among them.
 };
 
 /// Reads the first bytes that a client sends into a tunnel. Refuses TLS in which a server might
@@ -44,6 +45,8 @@ class TlsSession {
   [[nodiscard]] State state() const { return state_; }
   /// Why it has failed, or "".
   [[nodiscard]] const std::string& failure() const { return failure_; }
+  /// Of a client: whether the server wanted a certificate, which it does not have.
+  [[nodiscard]] bool was_asked_for_certificate() const;
 
  private:
   friend class TlsEndpoints;

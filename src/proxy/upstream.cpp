@@ -64,6 +64,11 @@ bool covers(const HostPattern& entry, const Destination& destination) {
 
 }  // namespace
 
+std::string upstream_refusal(unsigned status) {
+  const char* meaning = status == 407 ? ", and wants a login: put USER:PASSWORD@ in its URL" : "";
+  return "the host's proxy answered " + std::to_string(status) + meaning;
+}
+
 std::optional<Upstream> find_upstream(const Environment& environment, Traffic traffic) {
   const bool plain = traffic == Traffic::kPlainHttp;
   const std::string own = spelling_in_use(environment, plain ? "HTTP_PROXY" : "HTTPS_PROXY");

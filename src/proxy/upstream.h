@@ -15,6 +15,9 @@ struct Upstream {
   std::string authorization;  ///< The value for Proxy-Authorization, or "".
 };
 
+/// For the user: why the host's proxy, which answered with `status`, did not serve a request.
+std::string upstream_refusal(unsigned status);
+
 enum class Traffic { kPlainHttp, kTunnel };
 
 /// The proxy that http_proxy or https_proxy names, else all_proxy; lower case goes before upper. If

@@ -48,7 +48,13 @@ AddOn read_add_on(const NamedAddOn& named, const Plan& plan) {
   }
   for (const PathEntry& entry : policy.sockets) add(entry, add_on.sockets);
   for (const PathEntry& entry : policy.deny) {
-    if (entry.exception) add(entry, add_on.excepted);
+    if (entry.exception && !in_default.contains(entry.origin)) {
+      ignored.attempt({}, [&] {
+        for (const Pattern& one : expand(plan.anchors, policy, entry, Effect::kGives).patterns) {
+          add_on.excepted.add({.base = disk.resolve(one.base).path, .tail = one.tail}, 0);
+        }
+      });
+    }
     if (entry.format) add(entry, add_on.copied);
     if (entry.if_denied && is_any_depth(entry.text))
       std::ranges::copy(expand_braces(entry.text), std::back_inserter(add_on.copied_names));
@@ -88,7 +94,7 @@ bool add_on_allows(const AddOn& add_on, const Plan& plan, const Refusal& refusal
     if (restriction->allows_copy && is_copied) return true;
     // An add-on's exception cancels only the entries of the built-ins that it extends.
     return restriction->rule.kind == Rule::Kind::kBuiltin &&
-           any_covers(add_on.excepted, refusal.target);
+           !add_on.excepted.at(RealPath::vouched(refusal.target)).matches.empty();
   }
   // If the policy keeps part of the project closed, opening the whole work tree is no answer.
   if (is_within(refusal.target, plan.anchors.project)) return false;

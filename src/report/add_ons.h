@@ -16,7 +16,7 @@ struct AddOn {
   PathSet readable;
   PathSet writable;
   PathSet sockets;
-  PathSet excepted;                       ///< From the built-ins' restrictions.
+  PatternSet excepted;                    ///< From the built-ins' restrictions.
   std::vector<std::string> copied_names;  ///< Patterns, for more such files at any depth.
   PathSet copied;                         ///< Shown without their tokens.
   NetworkPolicy network;

@@ -11,10 +11,6 @@
 namespace sbx {
 namespace {
 
-std::string detail_line(const std::string& label, const std::string& text) {
-  return "  " + padded(label + ":", 11) + printable(text) + "\n";
-}
-
 bool is_own_device(const std::string& path) {
   for (const char* name : {"null", "zero", "full", "random", "urandom", "tty", "ptmx"}) {
     if (path == join_path("/dev", name)) return true;
@@ -92,6 +88,10 @@ std::string line_to_refuse(const Plan& plan, const Destination& destination,
 }
 
 }  // namespace
+
+std::string detail_line(const std::string& label, const std::string& text) {
+  return "  " + padded(label + ":", 11) + printable(text) + "\n";
+}
 
 Explanation explain_path(const Plan& plan, const std::string& given, const Style& style) {
   Resolver disk(Resolver::OnLockedFolder::kRecord);

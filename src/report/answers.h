@@ -14,6 +14,9 @@ struct Explanation {
   boost::json::object fields;
 };
 
+/// One indented line of an explanation's text.
+std::string detail_line(const std::string& label, const std::string& text);
+
 /// `given` starts at the current folder.
 Explanation explain_path(const Plan& plan, const std::string& given, const Style& style);
 

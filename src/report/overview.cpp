@@ -174,6 +174,12 @@ TextLines hosts_of(const Credential& credential) {
   return hosts;
 }
 
+TextLines requests_of(const Credential& credential) {
+  TextLines requests;
+  for (const RequestPattern& request : credential.requests) requests.push_back(request.text);
+  return requests;
+}
+
 bool has_value(const Plan& plan, const Credential& credential) {
   return std::ranges::any_of(plan.network_plan.credentials, [&](const PlannedCredential& planned) {
     return planned.held && planned.held->name == credential.name;
@@ -187,6 +193,9 @@ TextLines credential_lines(const Policy& policy, const Plan& plan) {
     std::string line = credential.name + ": from ";
     line += credential.file ? "the file " + quote(credential.file->text) : "the caller's variable";
     line += hosts.empty() ? ", for no host" : ", for " + join(hosts, " ");
+    if (!credential.headers.empty()) line += ", in " + join(credential.headers, " ");
+    if (!credential.requests.empty()) line += ", only " + join(requests_of(credential), ", ");
+    if (!credential.url_env.empty()) line += ", url_env " + join(credential.url_env, " ");
     if (credential.optional) line += ", optional";
     line += has_value(plan, credential) ? "; the command gets a placeholder" : "; not set";
     lines.push_back(line + " (" + file_and_line(credential.rule.position) + ")");
@@ -199,6 +208,8 @@ json::array credentials_json(const Policy& policy, const Plan& plan) {
     return json::object({{"name", credential.name},
                          {"hosts", strings_json(hosts_of(credential))},
                          {"file", string_or_null(credential.file ? credential.file->text : "")},
+                         {"headers", strings_json(credential.headers)},
+                         {"requests", strings_json(requests_of(credential))},
                          {"set", has_value(plan, credential)},
                          {"rule", rule_json(&credential.rule)}});
   });

@@ -28,6 +28,7 @@ void list_entry(ListedRules& rules, const PathEntry& entry) {
   for (const PathVariable& variable : entry.env) add_value("env", variable.name);
   for (const PathVariable& variable : entry.fallback_env) add_value("fallback_env", variable.name);
   for (const auto& [name, path] : entry.fallback_files) add_value("fallback_files", name);
+  for (const FileEntry& file : entry.files) add_value("files", file.name);
   add_value("env_file", entry.env_file);
   add_value("registry", entry.registry);
   add_value("read_only", join(entry.read_only, " "));

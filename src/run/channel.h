@@ -25,6 +25,7 @@ enum class Role : std::uint8_t {
   kMountNamespace,
   kPidNamespace = 13,  ///< `sbx allow` sends this to runs of other versions too.
   kStream,             ///< One of the caller's.
+  kNetworkNamespace,
 };
 
 /// What goes with one message: descriptors, and a number.

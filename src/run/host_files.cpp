@@ -43,6 +43,7 @@ void create_planned_paths(const Plan& plan) {
     if (!file && errno != EEXIST && errno != ENOENT)
       throw system_error("make the empty file " + quote(path));
   }
+  put_given_files(plan);
   for (const IndexRepair& repair : plan.git.index_repairs) repair_git_index(repair);
 }
 

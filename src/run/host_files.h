@@ -12,6 +12,9 @@ namespace sbx {
 /// git's index if the plan says so.
 void create_planned_paths(const Plan& plan);
 
+/// given_files.cpp: puts the links and files of the grants' `files` in place.
+void put_given_files(const Plan& plan);
+
 /// The open descriptors that the command inherits: 0 to 2, pipes, and run.keep_fds. Marks all
 /// others to be closed on exec, and refuses a folder, through which no rule would hold.
 std::vector<int> select_descriptors(const Plan& plan);

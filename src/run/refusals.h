@@ -49,12 +49,15 @@ class RefusalLog {
   static constexpr size_t kMostKept = 20'000;
 
   void add(Refusal refusal);
+  /// Takes back the reads of `folder` and of all in it.
+  void withdraw_reads(const std::string& folder);
   /// By kind, then by target.
   std::vector<Refusal> sorted();
 
  private:
   std::mutex mutex_;
-  std::map<std::tuple<Refusal::Kind, std::string>, Refusal> refusals_;
+  /// By kind, target and reason: one host can fail in several ways.
+  std::map<std::tuple<Refusal::Kind, std::string, std::string>, Refusal> refusals_;
 };
 
 }  // namespace sbx

@@ -60,6 +60,8 @@ struct SidecarRequest {
   /// Set for `trace`: called in the sidecar once the sandbox has ended. It can open no file.
   std::function<void(const std::vector<Refusal>&)> report;
   std::vector<int> report_fds;  ///< What `report` writes to.
+  /// What the plan was made from. Its restrictions also hold in a folder that is added later.
+  const Policy* policy = nullptr;
 };
 
 /// The ports of network.connect or network.listen, each once. None on the host's own network.

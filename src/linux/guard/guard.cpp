@@ -13,6 +13,7 @@
 #include <optional>
 
 #include "base/process.h"
+#include "linux/guard/additions.h"
 #include "linux/guard/init.h"
 #include "linux/guard/monitor.h"
 #include "linux/guard/network.h"
@@ -82,6 +83,7 @@ class Guard {
     checked(fchdir(request_.host_root.get()), "enter the host's root");
     if (request_.host.guard_mounts()) placeholders_.hold_all(plan_);
     if (plan_.watch != WatchMode::kNone) watcher_.emplace(plan_, request_.events, placeholders_);
+    if (request_.setup.guard_stays) additions_.emplace(inherited_);
   }
 
   /// Throws if bwrap ends first.
@@ -192,6 +194,8 @@ class Guard {
         waits.push_back({.fd = fd, .events = POLLIN});
       if (timeout < 0ms) timeout = watcher_->timeout();
     }
+    if (additions_) additions_->add_waits(waits);
+    if (proxy_) waits.push_back({.fd = proxy_->questions(), .events = POLLIN});
     if (poll(waits.data(), waits.size(), static_cast<int>(timeout.count())) < 0 && errno != EINTR) {
       throw system_error("wait for the command");
     }
@@ -199,6 +203,8 @@ class Guard {
     if (is_ready(waits[0])) read_signals();
     if (std::any_of(waits.begin() + 2, waits.begin() + 2 + std::ssize(fds), is_ready)) return true;
     if (watcher_) watcher_->catch_up();
+    if (additions_) additions_->serve(*init_, masks_ ? &*masks_ : nullptr);
+    if (proxy_) proxy_->answer();
     if (is_ready(waits[1])) {
       proxy_.reset();
       warnings_->print(
@@ -221,6 +227,7 @@ class Guard {
     std::optional<int> status;
     if (!failure_ && !has_ended(monitor_.process())) status = init_->end_after_command(command_);
     init_->kill_all();
+    additions_.reset();
     std::vector<Error> notices;
     if (watcher_) attempt([&] { notices = watcher_->finish(); });
     watcher_.reset();
@@ -257,6 +264,7 @@ class Guard {
 
   /// The command never starts. The stage, if there is one, prints the error and ends.
   void give_up() {
+    additions_.reset();
     proxy_.reset();
     remove_placeholders();
     if (warnings_) warnings_->close();
@@ -299,6 +307,7 @@ class Guard {
   std::optional<Init> init_;
   std::optional<Masks> masks_;
   std::optional<Watcher> watcher_;
+  std::optional<Additions> additions_;
   std::optional<Error> failure_;
   Fd signals_;
   Fd command_;

@@ -121,6 +121,11 @@ Masks::Masks(const Plan& plan) : plan_(plan) {
   attach_own(plain_, folder);
 }
 
+Masks::Masks(const Plan& plan, Masks& first)
+    : plan_(plan), work_(first.open_new_folder()), plain_(duplicate(first.plain_.get())) {
+  for (const Pattern& pattern : plan.hidden_patterns()) hidden_patterns_.add(pattern, 0);
+}
+
 Loss Masks::loss_at(const RealPath& path) const {
   // What matched at launch has a grant of its own, or one that overrides it.
   const bool is_hidden_by_pattern =
@@ -258,6 +263,8 @@ std::string Masks::new_slot(bool is_folder) {
 }
 
 std::string Masks::new_folder() { return join_path(kWorkFolder, new_slot(true)); }
+
+Fd Masks::open_new_folder() { return open_below(work_, new_slot(true)); }
 
 void Masks::close() { attach_own(copy_of(plain_, "folder"), work_); }
 

@@ -37,6 +37,8 @@ class Masks {
 
   /// Mounts the work folder, and fills it.
   explicit Masks(const Plan& plan);
+  /// For another plan in the same sandbox. It works in a folder of `first`'s work folder.
+  Masks(const Plan& plan, Masks& first);
 
   /// As loss_by_rules, and for a later match of a wildcard in filesystem.hide too.
   [[nodiscard]] Loss loss_at(const RealPath& path) const;
@@ -66,6 +68,8 @@ class Masks {
 
   /// Makes an empty folder in the work folder, and returns its path. That works until `close`.
   std::string new_folder();
+  /// The same as a handle, which works at any time.
+  Fd open_new_folder();
   /// Covers the work folder, whose second views hold files without their masks.
   void close();
 

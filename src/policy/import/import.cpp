@@ -34,7 +34,9 @@ constexpr KnownKeys kNetworkKeys{
     .carried =
         "allowedDomains deniedDomains deniedResolvedAddresses allowUnixSockets allowMachLookup",
     .harmless = "strictAllowlist deniedDomainReasons allowManagedDomainsOnly",
-    .dropped = "httpProxyPort socksProxyPort mitmProxy parentProxy tlsTerminate"};
+    .dropped =
+        "httpProxyPort socksProxyPort mitmProxy parentProxy tlsTerminate "
+        "enableWeakerNetworkIsolation enableWeakerNestedSandbox"};
 constexpr KnownKeys kCredentialKeys{
     .carried = "files envVars", .harmless = "", .dropped = "awsPairs sigv4"};
 constexpr KnownKeys kPermissionKeys{

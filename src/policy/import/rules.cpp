@@ -82,7 +82,11 @@ class PathRuleWriter {
     for (const PlacedEntry& entry : placed(paths.secrets, "deny")) {
       append_optional_path(table(), "deny", entry.text);
     }
-    for (const char* text : kAlwaysProtected) append_string(table(), "deny_write", text);
+    // Where the project is not writable, these protect nothing until another policy is layered on.
+    const bool opens_project = depth_around(place("."), writes_) > 0;
+    for (const char* text : kAlwaysProtected) {
+      (opens_project ? append_string : append_optional_path)(table(), "deny_write", text);
+    }
     for (const char* text : kProtectedIfPresent) append_optional_path(table(), "deny_write", text);
     for (const PlacedEntry& entry : placed(paths.deny_write, "deny_write")) {
       append_string(table(), "deny_write", entry.text);

@@ -16,6 +16,14 @@ std::string section_of_key(const std::string& key) {
 
 std::string last_word_of_key(const std::string& key) { return key.substr(key.rfind('.') + 1); }
 
+bool is_toml(const std::string& text) {
+  try {
+    return !parse_document("", text).items.empty();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace
 
 ForeignSettings::ForeignSettings(const std::string& name, std::string text) {
@@ -31,6 +39,11 @@ ForeignSettings::ForeignSettings(const std::string& name, std::string text) {
   json::parser parser({}, options);
   boost::system::error_code failure;
   const size_t offset = parser.write(source->text, failure);
+  if (failure && is_toml(source->text)) {
+    throw Error(
+        quote(name) + " is TOML, and `sbx import` reads JSON",
+        "name the settings of sandbox-runtime or Claude Code; give a policy to -p as it is");
+  }
   if (failure) {
     throw Error("this is not JSON: " + failure.message(),
                 "check the quotes, commas and brackets here", position_at(source, offset));
