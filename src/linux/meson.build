@@ -22,4 +22,5 @@ if is_linux
     'host.cpp', 'inputs.cpp', 'kept_overlay.cpp', 'landlock.cpp', 'launch.cpp', 'listeners.cpp',
     'mount_calls.cpp', 'overlays.cpp', 'proxy_process.cpp', 'spellings.cpp', 'stage.cpp')
   small_sources += files('host_sockets.cpp', 'obstacles.cpp', 'scope.cpp', 'temporary_layers.cpp')
+  small_sources += files('allow_client.cpp', 'guard/added_folder.cpp', 'guard/additions.cpp')
 endif

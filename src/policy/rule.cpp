@@ -39,6 +39,8 @@ const char* key_for(Rule::Kind kind) {
       return "program";
     case Rule::Kind::kLimit:
       return "limits";
+    case Rule::Kind::kGivenFile:
+      return "your settings, as sbx gives them";
     case Rule::Kind::kWritten:
     case Rule::Kind::kBuiltin:
       break;

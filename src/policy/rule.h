@@ -28,6 +28,7 @@ struct Rule {
     kProject,
     kProgram,
     kLimit,
+    kGivenFile,
   };
 
   Position position;

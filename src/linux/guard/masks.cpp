@@ -126,6 +126,14 @@ Masks::Masks(const Plan& plan, GitCopies& copies) : plan_(plan), copies_(copies)
   if (!plan.git.copies.empty()) copies.fill(new_folder());
 }
 
+Masks::Masks(const Plan& plan, GitCopies& copies, Masks& first)
+    : plan_(plan),
+      copies_(copies),
+      work_(first.open_new_folder()),
+      plain_(duplicate(first.plain_.get())) {
+  for (const Pattern& pattern : plan.hidden_patterns()) hidden_patterns_.add(pattern, 0);
+}
+
 Loss Masks::loss_at(const RealPath& path) const {
   // What matched at launch has a grant of its own, or one that overrides it.
   const bool is_hidden_by_pattern =
@@ -271,6 +279,8 @@ std::string Masks::new_slot(bool is_folder) {
 }
 
 std::string Masks::new_folder() { return join_path(kWorkFolder, new_slot(true)); }
+
+Fd Masks::open_new_folder() { return open_below(work_, new_slot(true)); }
 
 void Masks::close() { attach_own(copy_of(plain_, "folder"), work_); }
 
