@@ -92,7 +92,7 @@ std::optional<Error> host_obstacle(const Host& host) {
 
 std::optional<Error> nesting_obstacle(const Host& host) {
   if (kernel_setting("/sys/module/apparmor/parameters/enabled") != "Y") return std::nullopt;
-  const std::vector<std::string> start{host.bwrap, "--unshare-user", "--ro-bind", "/", "/", "--"};
+  const std::vector<std::string> start{host.bwrap, "--unshare-user", "--bind", "/", "/", "--"};
   std::vector<std::string> words = start;
   words.insert(words.end(), start.begin(), start.end());
   words.insert(words.end(), {host.bwrap, "--version"});
