@@ -692,8 +692,8 @@ usage.
 	that *draft apply --force* makes, which are yours to remove), agents/ (the state
 	of coding agents), runs/ (a socket for each live run with an allowlist) and a
 	version file. The first launch makes it. In hooks/ are the git hooks that commands
-	wrote, for you to take over or remove. In unsettled/ is what each live run must
-	quarantine at its end.
+	wrote, for you to take over or remove. A file whose name starts with unsettled-
+	says what a live run must quarantine at its end.
 
 	Every sandbox sees it as hidden. Only a grant that names a folder below it
 	opens that folder. So *draft*, *clean* and *keep_overlays* fail inside a sandbox.

@@ -76,7 +76,7 @@ class RepositorySettler {
       if (is_first) attempt(next.own, [&] { visit(next); });
     }
     for (const auto& [tree, around] : entered_) {
-      attempt(tree, [&, &tree = tree, &around = around] { settle_scripts(tree, around); });
+      attempt(tree, [&] { settle_scripts(tree, around); });
     }
   }
 

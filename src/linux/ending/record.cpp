@@ -16,7 +16,7 @@
 namespace sbx::bwrap {
 namespace {
 
-constexpr const char* kRecordsFolder = "unsettled";
+constexpr const char* kRecordPrefix = "unsettled-";
 
 json::object as_record(const QuarantinePlan& plan) {
   const auto path_text = [](const RealPath& path) { return path.str(); };
@@ -87,9 +87,10 @@ QuarantineRecord::QuarantineRecord(const QuarantinePlan& plan, const Environment
     const std::optional<Store> store = Store::open_existing(environment);
     if (!store) return;
     // Runs in other PID namespaces may share the store, so a PID would not do.
-    name_ = std::to_string(std::chrono::system_clock::now().time_since_epoch().count()) + "-" +
+    name_ = kRecordPrefix +
+            std::to_string(std::chrono::system_clock::now().time_since_epoch().count()) + "-" +
             std::to_string(getpid());
-    const std::string path = join_path(store->path(), std::string(kRecordsFolder) + "/" + name_);
+    const std::string path = join_path(store->path(), name_);
     lock_ = lock_with_timeout(path, Sharing::kExclusive);
     folder_ = open_folder(parent_of(path));
     const Fd file(openat(folder_.get(), name_.c_str(), O_WRONLY | O_CLOEXEC));
@@ -106,13 +107,13 @@ Notices settle_for_killed_guards(const Environment& environment) {
   Notices notices;
   const std::string location = store_location(environment);
   if (location.empty()) return notices;
-  const std::vector<std::string> names =
-      list_folder(join_path(location, kRecordsFolder)).best_effort();
+  std::vector<std::string> names = list_folder(location).best_effort();
+  std::erase_if(names, [](const std::string& name) { return !name.starts_with(kRecordPrefix); });
   if (names.empty()) return notices;
   try_step(notices, "look for runs that were killed", [&] {
     const std::optional<Store> store = Store::open_existing(environment);
     for (const std::string& name : store ? names : std::vector<std::string>()) {
-      const std::string file = join_path(store->path(), std::string(kRecordsFolder) + "/" + name);
+      const std::string file = join_path(store->path(), name);
       try_step(notices, "end a run that was killed",
                [&] { settle_record(file, environment, notices); });
     }

@@ -447,7 +447,7 @@ void Watcher::finish(Notices& notices) {
   // The command may have made one at its very end.
   for (const auto& [path, entry] : entries_) {
     if (entry.kind != Entry::Kind::kForbidden) continue;
-    try_step(notices, "undo " + quote(path), [&, &path = path] { redirections_.undo(path); });
+    try_step(notices, "undo " + quote(path), [&] { redirections_.undo(path); });
   }
   std::ranges::copy(redirections_.notices(), std::back_inserter(notices));
 }
