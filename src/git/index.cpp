@@ -245,10 +245,15 @@ void repair_git_index(const IndexRepair& repair) {
   std::optional<BinaryFile> file = BinaryFile::open(join_path(repair.own, "index"), kReadSize);
   if (!file) return;
   const time_t written = file->status().st_mtime;
+  const time_t now = system_clock::to_time_t(system_clock::now());
+  time_t newest = written;
   std::vector<IndexEntry> doubtful;
   IndexCursor cursor(*file, repair.hash);
   while (cursor.next()) {
-    if (IndexEntry entry = cursor.entry(); entry.mtime == written) doubtful.push_back(entry);
+    IndexEntry entry = cursor.entry();
+    if (entry.mtime < written || entry.mtime > now) continue;
+    newest = std::max<time_t>(newest, entry.mtime);
+    doubtful.push_back(std::move(entry));
   }
   // A split index has further entries, and a cache of untracked files goes by the same mtime.
   const auto goes_by_mtime = [](const std::string& name) {
@@ -258,11 +263,11 @@ void repair_git_index(const IndexRepair& repair) {
 
   // From then on, no change to a file can leave it with the mtime that its entry has. A file's
   // clock lags by up to a tick.
-  const auto next_second = system_clock::from_time_t(written + 1) + milliseconds(20);
-  if (next_second - system_clock::now() > seconds(2)) return;
+  const auto next_second = system_clock::from_time_t(newest + 1) + milliseconds(20);
+  if (newest > now) return;
   std::this_thread::sleep_until(next_second);
   if (!std::ranges::all_of(doubtful, std::bind_front(hides_no_change, repair))) return;
-  const std::array<timespec, 2> times{{{.tv_nsec = UTIME_OMIT}, {.tv_sec = written + 1}}};
+  const std::array<timespec, 2> times{{{.tv_nsec = UTIME_OMIT}, {.tv_sec = newest + 1}}};
   futimens(file->descriptor(), times.data());
 }
 

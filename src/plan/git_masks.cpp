@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <ctime>
 
 #include "base/text.h"
 #include "git/settings.h"
@@ -115,7 +116,7 @@ class MaskFitter {
     const FileKind kind = kind_in_index(entry);
     if (kind != FileKind::kFolder && phase_.capabilities.masks_take_fake_stat) {
       // git compares the bytes of a file that may have changed in the second of the index's write.
-      if (entry.mtime == index_.written) racy_ = entry.path;
+      if (entry.mtime >= index_.written && entry.mtime <= std::time(nullptr)) racy_ = entry.path;
       if (!entry.is_assumed) restricted_.denied.push_back(entry.path);
     }
     // A link's size is the length of its text.

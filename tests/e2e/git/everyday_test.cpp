@@ -33,6 +33,10 @@ TEST_CASE_METHOD(GitProject, "git takes a tracked, denied file as unchanged") {
     commit_all();
     must("touch -r .env.local .git/index");
   }
+  SECTION("with an index that is older than the files") {
+    commit_all();
+    must("touch -d yesterday .git/index");
+  }
   SECTION("with an index of version 4") {
     commit_all();
     must("git update-index --index-version 4");
