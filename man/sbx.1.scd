@@ -25,7 +25,8 @@ arguments, streams, terminal and exit status. If sbx cannot enforce a
 restriction, the command does not start.
 
 Unless you choose a policy, the built-in *default* applies: the project is
-writable, secrets are denied, and there is no network. A policy in the current
+writable, home is hidden but for your tools, secrets are denied, and there is no
+network. A policy in the current
 folder is never used until you name it or *trust* it.
 
 *sbx-cookbook*(7) has recipes. *sbx-policy*(5) describes the format.
@@ -389,8 +390,8 @@ Writes a _wrapper_: an executable policy that runs the real tool under the flags
 It goes to ~/.local/bin/_tool_, unless *-o* names another file. *wrap* replaces only
 a file that it wrote, and warns if PATH would not pick the wrapper.
 
-The wrapper fixes the paths of the tool, of sbx and of the policies. So it does not
-use a project's trusted policy. Relative paths in the flags start wherever the
+The wrapper fixes the paths of the tool, of sbx and of the policies. So it takes
+only the restrictions of a project's trusted policy. Relative paths in the flags start wherever the
 wrapper is later run.
 
 # POLICY FLAGS
@@ -474,7 +475,7 @@ ordinary error, and reports that in its own words. Run it again with *sbx trace*
 to learn the rule. These are the errors on Linux:
 
 *Permission denied*
-	It read a denied or hidden path.
+	It read a denied path, or one that *hide* covers.
 
 *Read-only file system*
 	It wrote to a path that has no write grant, or has a restriction.
@@ -486,8 +487,8 @@ to learn the rule. These are the errors on Linux:
 	git config, where the command has no copy of .git/config.
 
 *No such file or directory*
-	It looked for a file of the host's in /tmp, /run or /dev, which are the
-	sandbox's own. Or it tried to create a held file; dash then says "Directory
+	It looked for a file of the host's in the private home, or in /tmp, /run or /dev,
+	which are the sandbox's own. Or it tried to create a held file; dash then says "Directory
 	nonexistent". A held folder gives "File exists".
 
 *Could not resolve host*, *Network is unreachable*
@@ -777,8 +778,8 @@ usage.
 	that *draft apply --force* makes, which are yours to remove), agents/ (the state
 	of coding agents), gnupg/ (for the add-on *gpg*), runs/ and guards/ (the sockets of
 	live runs) and a version file. The first launch makes it. In hooks/ are the git hooks that commands
-	wrote, for you to take over or remove. In unsettled/ is what each live run must
-	quarantine at its end.
+	wrote, for you to take over or remove. Each live run has a file at the top, of what it
+	must quarantine at its end.
 
 	Every sandbox sees it as hidden. Only a grant that names a folder below it
 	opens that folder. So *draft*, *clean* and *keep_overlays* fail inside a sandbox.
