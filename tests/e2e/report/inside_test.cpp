@@ -8,7 +8,7 @@ TEST_CASE_METHOD(World, "explain inside answers for that sandbox") {
   write("a.txt", "");
   flags = {"-p", "claude", "--deny-write", "a.txt"};
   CHECK_THAT(output(*this, "sbx explain"),
-             has("claude") && has("api.anthropic.com") && has("sbx allow --read"));
+             has("claude") && has("api.anthropic.com") && has("--read PATH"));
   CHECK(from_json(*this,
                   output(*this,
                          "sbx explain --json .env a.txt new /usr --host api.anthropic.com "
