@@ -13,7 +13,7 @@ namespace sbx::bwrap {
 namespace {
 
 /// A larger file is not held in memory, at the price that the command cannot seek in it.
-constexpr off_t kLargestCopy = 16 << 20;
+constexpr off_t kLargestInput = 16 << 20;
 
 bool could_be_rewritten(const Plan& plan, int fd) {
   const std::string reported = read_link("/proc/self/fd/" + std::to_string(fd)).required();
@@ -36,7 +36,7 @@ Fd sealed_copy(int fd) {
   off_t offset = 0;
   int copied = 0;
   do {
-    copied = checked(sendfile(copy.get(), fd, &offset, kLargestCopy), "copy a restricted input");
+    copied = checked(sendfile(copy.get(), fd, &offset, kLargestInput), "copy a restricted input");
   } while (copied > 0);
   checked(fcntl(copy.get(), F_ADD_SEALS, F_SEAL_WRITE | F_SEAL_GROW | F_SEAL_SHRINK),
           "seal a copy");
@@ -79,7 +79,7 @@ void replace_restricted_inputs(const Plan& plan, const std::vector<int>& kept) {
     if (!S_ISREG(status.st_mode)) continue;
     const bool only_reads = (checked(fcntl(fd, F_GETFL), "examine a descriptor") & O_ACCMODE) == 0;
     if (!only_reads || !could_be_rewritten(plan, fd)) continue;
-    const Fd copy = status.st_size <= kLargestCopy ? sealed_copy(fd) : pipe_from(fd);
+    const Fd copy = status.st_size <= kLargestInput ? sealed_copy(fd) : pipe_from(fd);
     checked(dup2(copy.get(), fd), "replace a restricted input");
   }
 }

@@ -251,11 +251,11 @@ class ToolShower {
     }
     std::erase_if(settings, std::not_fn(keeps));
     copy.text = git_config_text(settings);
-    show_copy(file, std::move(copy));
+    show_copy(file, copy);
   }
 
   /// The copy takes the place of the name by which its tool opens the file.
-  void show_copy(const std::string& path, SettingsCopy copy) {
+  void show_copy(const std::string& path, const SettingsCopy& copy) {
     const Resolved name = disk_.locate(path);
     if (!may_show(name.path) || phase_.paths.links.contains(name.path) ||
         !is_followed(disk_.resolve(path)))
@@ -263,7 +263,7 @@ class ToolShower {
     if (!phase_.capabilities.no_replaced_files.empty())
       return warn_of_no_copy(path, phase_.capabilities.no_replaced_files);
     add_links(name);
-    phase_.shown_copies.try_emplace(name.path, std::move(copy));
+    phase_.shown_copies.try_emplace(name.path, copy);
   }
 
   void warn_of_no_copy(const std::string& path, const std::string& cause) {

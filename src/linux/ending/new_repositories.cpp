@@ -75,8 +75,8 @@ class RepositorySettler {
       const bool is_first = visited_.emplace(next.own, next.work_tree.value_or(next.own)).second;
       if (is_first) attempt(next.own, [&] { visit(next); });
     }
-    for (const auto& [tree, around] : entered_) {
-      attempt(tree, [&] { settle_scripts(tree, around); });
+    for (const auto& one : entered_) {
+      attempt(one.first, [&] { settle_scripts(one.first, one.second); });
     }
   }
 

@@ -445,8 +445,9 @@ void Watcher::finish(Notices& notices) {
     for (const FolderEvents::Event& event : events_.read().events) note_absence(event);
   }
   // The command may have made one at its very end.
-  for (const auto& [path, entry] : entries_) {
-    if (entry.kind != Entry::Kind::kForbidden) continue;
+  for (const auto& one : entries_) {
+    if (one.second.kind != Entry::Kind::kForbidden) continue;
+    const RealPath& path = one.first;
     try_step(notices, "undo " + quote(path), [&] { redirections_.undo(path); });
   }
   std::ranges::copy(redirections_.notices(), std::back_inserter(notices));
