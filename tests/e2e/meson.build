@@ -23,5 +23,7 @@ if is_linux
     'policy/registries_test.cpp', 'policy/toolchains_test.cpp',
     'report/notes_test.cpp', 'store/overlays_test.cpp',
     'store/store_test.cpp', 'store/trust_test.cpp', 'trace/advice_test.cpp', 'trace/trace_test.cpp')
+  e2e_sources += files('net/additions_test.cpp', 'net/causes_test.cpp', 'net/requests_test.cpp',
+    'policy/agent_setup_test.cpp', 'policy/given_files_test.cpp', 'report/inside_test.cpp')
 endif
 suites += {'e2e': {'sources': e2e_sources, 'links': is_linux ? mock_servers : []}}

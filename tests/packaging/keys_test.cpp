@@ -60,6 +60,11 @@ std::map<std::string, KeySample> key_samples() {
   samples["credentials.NAME.file"] = {
       .without = "credentials.EMAIL = { hosts = 'a.test' }",
       .with = "credentials.EMAIL = { hosts = 'a.test', file = '~/key' }"};
+  for (const std::string key : {"headers = 'X-Key'", "requests = 'GET /a'", "url_env = 'URL'"}) {
+    samples["credentials.NAME." + key.substr(0, key.find(' '))] = {
+        .without = "credentials.EMAIL = { hosts = 'a.test' }",
+        .with = "credentials.EMAIL = { hosts = 'a.test', " + key + " }"};
+  }
   samples["credentials.NAME.optional"] =
       set_to("credentials.UNSET", "{ hosts = 'a.test', optional = true }");
   samples["env"] = with_option("filesystem.read = [{ path = 'data'", "env = 'DATA'");
@@ -67,6 +72,9 @@ std::map<std::string, KeySample> key_samples() {
     samples[option] =
         with_option("filesystem.deny = ['*.c', { path = '!data/'", option + " = true");
   }
+  samples["files"] =
+      with_option("filesystem.read = [{ path = '~/.local/state/sbx/a', create = true",
+                  "files = [{ name = 'b', text = 'c' }]");
   samples["if_contains"] =
       with_option("filesystem.deny = ['data', { path = '!data'", "if_contains = 'b'");
   const std::string overlay = "filesystem.overlay = [{ path = 'data', fallback_env = 'DATA'";

@@ -41,15 +41,15 @@ struct Names {
 }  // namespace
 
 TEST_CASE_METHOD(Names, "a name resolves inside if some port of it is allowed") {
-  CHECK(address_of("ok.test") == "198.19.128.1");
-  CHECK(address_of("a.ok.test") == "198.19.128.2");
-  CHECK(address_of("half.ok.test") == "198.19.128.3");
-  CHECK(address_of("ok.test") == "198.19.128.1");
+  CHECK(address_of("ok.test") == "28.255.128.1");
+  CHECK(address_of("a.ok.test") == "28.255.128.2");
+  CHECK(address_of("half.ok.test") == "28.255.128.3");
+  CHECK(address_of("ok.test") == "28.255.128.1");
   for (const char* name : {"no.ok.test", "xok.test", "db.test", "far.test"}) {
     CHECK(address_of(name) == "none");
   }
   filter.allow({.value = parse_host_pattern("far.test"), .rule = config.network.mode->rule});
-  CHECK(address_of("far.test") == "198.19.128.4");
+  CHECK(address_of("far.test") == "28.255.128.4");
 }
 
 TEST_CASE_METHOD(Names, "the machine's names for itself stay on the sandbox's loopback") {
@@ -64,9 +64,9 @@ TEST_CASE_METHOD(Names, "a fake address is decided as its name, port by port") {
     const Target target{.text = text, .destination = parse_host_and_port(text, 0)};
     return to_string(filter.check_host(target, "direct").destination);
   };
-  CHECK_THROWS_WITH(check_host("198.19.128.1:22"), has("198.19.128.1:22 is refused"));
+  CHECK_THROWS_WITH(check_host("28.255.128.1:22"), has("28.255.128.1:22 is refused"));
   CHECK(check_host(address_of("ok.test") + ":22") == "ok.test:22");
-  CHECK_THROWS_WITH(check_host("198.19.128.1:23"), has("ok.test:23 is refused"));
+  CHECK_THROWS_WITH(check_host("28.255.128.1:23"), has("ok.test:23 is refused"));
 }
 
 TEST_CASE_METHOD(Names, "each kind of query gets its kind of reply") {

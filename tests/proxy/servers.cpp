@@ -187,8 +187,10 @@ std::string read_body(Socket& socket, const std::string& head) {
   while (more) {
     const size_t size = std::stoul("0" + socket.read_through("\r\n"), nullptr, 16);
     body += socket.read(size);
-    socket.read(2);
     more = size > 0;
+    // After the last chunk, a trailer's lines come before the empty one.
+    while (socket.read_through("\r\n").size() > 2) {
+    }
   }
   return body;
 }

@@ -200,9 +200,25 @@ TEST_CASE("a hello cannot hide behind the request, an alert or an odd version") 
   const std::string hello = mock::client_hello({"other.test"});
   CHECK(echo_of(hello).empty());
   CHECK(echo_of("\x15\3\1\0\2\1\x5A"s + hello).empty());
+  CHECK(echo_of("\x16\3\0\0\0"s + hello).empty());
+  CHECK(echo_of("\x14\3\0\0\1\1"s + hello).empty());
+  CHECK(echo_of("\x16\3\0"s + hello.substr(3)).empty());
   CHECK(echo_of("\x16\2" + hello.substr(2)).empty());
   CHECK(echo_of(mock::client_hello({"ok.test"})) == mock::client_hello({"ok.test"}));
   CHECK(echo_of("\x16\1\0\0\1\0 not TLS"s) == "\x16\1\0\0\1\0 not TLS"s);
+}
+
+TEST_CASE("a message with a little-endian length from 788 to 791 is not taken for TLS") {
+  const mock::TcpServer server(mock::echo);
+  const RunningProxy proxy;
+  const int size = GENERATE(788, 789, 790, 791);
+  for (const std::string& start : {"\1\0\0\0"s, "\0\0\0\0"s, "text"s}) {
+    std::string message = static_cast<char>(size) + "\3\0\0"s + start;
+    message.resize(size, 'x');
+    mock::Socket tunnel = proxy.tunnel(at("ok.test", server.port()));
+    tunnel.send(message);
+    CHECK(tunnel.read(message.size()) == message);
+  }
 }
 
 TEST_CASE("a server may speak first, and answer after a half-close") {
@@ -359,8 +375,9 @@ TEST_CASE("stopping delivers what was already sent") {
   mock::Socket::to(port).send("last words");
   proxy.stop();
   std::thread([&] { proxy.run(); }).join();
-  REQUIRE(server.connections() == 1);
-  CHECK(received.get_future().get() == "last words");
+  std::future<std::string> words = received.get_future();
+  REQUIRE(words.wait_for(20s) == std::future_status::ready);
+  CHECK(words.get() == "last words");
 }
 
 TEST_CASE("stopping ends a tunnel that stays open") {

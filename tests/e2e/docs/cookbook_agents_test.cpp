@@ -35,7 +35,7 @@ echo work > work.txt)");
   }
 
   [[nodiscard]] std::string history(const std::string& folder) const {
-    return read("~/.local/state/sbx/agents/" + folder + "/history");
+    return must("cat ~/.local/state/sbx/agents/projects/project-*/" + folder + "/history");
   }
 };
 
@@ -58,7 +58,7 @@ AgentNeeds codex() {
 TEST_CASE_METHOD(AgentRecipe, "cookbook: Claude Code") {
   SKIP_UNLESS(guard_can_mount(), "needs the full tier");
   fake_agent(claude());
-  write("~/.claude/settings.json", "my settings\n");
+  write("~/.claude/settings.json", R"({"model": "my settings"})");
   CHECK_THAT(converse(recipe("Claude Code") + "claude"), has("my settings"));
   CHECK(history("claude") == "talk\ntalk\n");
   CHECK_FALSE(exists("~/.claude/history"));
@@ -104,7 +104,9 @@ TEST_CASE_METHOD(AgentRecipe, "cookbook: Another agent") {
               .key_variable = "AGENT_API_KEY",
               .host = "api.example.com",
               .state_variable = "AGENT_HOME"});
-  converse(recipe("Another agent"));
+  write("~/.agent/NOTES.md", "my notes");
+  write("~/tools/agent", read("~/tools/agent") + R"(cat "$state/NOTES.md")");
+  CHECK_THAT(converse(recipe("Another agent")), has("my notes"));
   CHECK(history("mine") == "talk\n");
 }
 
@@ -124,14 +126,27 @@ TEST_CASE_METHOD(AgentRecipe, "cookbook: Reviewing an agent's work first") {
   CHECK(must("git status --porcelain") == "?? work.txt\n");
 }
 
-TEST_CASE_METHOD(Cookbook, "cookbook: Allowing a host during a run") {
+TEST_CASE_METHOD(AgentRecipe, "cookbook: Transcripts from version 0.2") {
+  SKIP_UNLESS(guard_can_mount(), "needs the full tier");
+  fake("claude", R"(cat "$CLAUDE_CONFIG_DIR/history" "$CLAUDE_CONFIG_DIR/.credentials.json")");
+  write("~/.local/state/sbx/agents/claude/history", "old talk, ");
+  write("~/.local/state/sbx/agents/claude/.credentials.json", "old login");
+  CHECK_THAT(cook(recipe("Transcripts from version 0.2")), has("old talk, old login"));
+}
+
+TEST_CASE_METHOD(Cookbook, "cookbook: Allowing more during a run") {
+  SKIP_UNLESS(guard_can_mount(), "needs the full tier");
+  write("../lib/a.txt", "a library\n");
   const std::string first_terminal = R"(
-sbx run --allow-host api.example.com -c '
-  until curl -sf https://docs.example.com > page; do touch refused; sleep 0.05; done' &
+sbx run --allow-host api.example.com --hide ../lib -c '
+  until curl -sf https://docs.example.com > page; do touch refused; sleep 0.05; done
+  until cat ../lib/a.txt >> page; do sleep 0.05; done
+  exec python3 -m http.server -b 127.0.0.1 5173' 2>/dev/null &
 trap "kill $! 2>/dev/null || true" EXIT
 until [ -e refused ]; do kill -0 $!; sleep 0.05; done
 [ ! -s page ]
 )";
-  cook(first_terminal + recipe("Allowing a host during a run") + "wait $!");
-  CHECK(read("page") == "hello from docs.example.com\n");
+  CHECK_THAT(cook(first_terminal + recipe("Allowing more during a run") +
+                  "until curl -sf localhost:5173/page; do kill -0 $!; sleep 0.05; done"),
+             has("hello from docs.example.com\na library\n"));
 }

@@ -141,6 +141,32 @@ TEST_CASE_METHOD(Cookbook, "cookbook: Pushing a branch with a token") {
   CHECK_THAT(take_requests(), has(must(R"(printf "git:$GH_TOKEN" | base64 -w0)")));
 }
 
+TEST_CASE_METHOD(Cookbook, "cookbook: gh and git push, for one repository", "[toolchain]") {
+  SKIP_UNLESS(installed("gh"), "gh is not installed");
+  write("~/.config/gh/hosts.yml", "github.com:\n  user: me\n  oauth_token: gho_" + kSecret + "\n");
+  must(
+      "git init -q --bare ../mock/remote.git; git remote add origin https://github.com/me/app.git");
+  const std::string beyond = R"(
+sbx run -p github.toml -c 'env; gh auth token; cat ~/.config/gh/hosts.yml
+  gh api repos/me/other; gh api -X DELETE repos/me/app; git push https://github.com/me/other.git; true')";
+  CHECK_THAT(cook(recipe("gh and git push, for one repository") + beyond),
+             has("hello from api.github.com") && has("gho_sbxplaceholder") && !has(kSecret));
+  CHECK(must("git -C ../mock/remote.git log --format=%s work") == "start\n");
+  CHECK_THAT(take_requests(), has("token gho_" + kSecret) && has("/repos/me/app/pulls") &&
+                                  !has("other") && !has("\"/repos/me/app\""));
+}
+
+TEST_CASE_METHOD(Cookbook, "cookbook: Signing with gpg", "[toolchain]") {
+  SKIP_UNLESS(installed("gpg") && installed("gpg-agent"), "gpg is not installed");
+  write("parser.c", "");
+  const std::string with_key = R"(git add -A; mkdir -m 700 ~/.gnupg
+trap 'gpgconf --kill gpg-agent' EXIT
+gpg -q --batch --passphrase '' --quick-gen-key "test <$EMAIL>" ed25519; gpgconf --kill gpg-agent
+)";
+  CHECK_THAT(cook(with_key + recipe("Signing with gpg") + "git log -1 --format='%G? %s'"),
+             has("G Fix the parser"));
+}
+
 TEST_CASE_METHOD(Cookbook, "cookbook: The JVM") {
   SKIP_UNLESS(guard_can_mount(), "needs the full tier");
   folder("~/.m2");

@@ -10,7 +10,7 @@ import own_network  # noqa: E402
 HOSTS = [
     "api.anthropic.com", "api.openai.com", "generativelanguage.googleapis.com", "github.com",
     "repo.maven.apache.org", "api.example.com", "db.example.com", "docs.example.com",
-    "npm.example.com",
+    "npm.example.com", "api.github.com",
 ]
 
 
@@ -20,12 +20,13 @@ class Web(own_network.Handler):
     def do_GET(self) -> None:
         self.record()
         file = own_network.FOLDER / self.path[1:]
-        if self.path.startswith("/remote.git/"):
+        if ".git/" in self.path:
             self.receive_push()
         elif file.is_file():
             self.reply(file.read_bytes())
         else:
-            self.reply(f"hello from {self.headers['Host']}\n".encode())
+            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            self.reply(f"hello from {self.headers['Host']}\n".encode(), "text/plain")
 
     do_POST = do_GET
 

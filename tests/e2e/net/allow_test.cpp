@@ -41,7 +41,8 @@ TEST_CASE_METHOD(Growing, "allow adds a host to this project's run, and to no la
   cwd = path("sub");
   const Result added = sbx({"allow", host});
   CHECK(added.status == 0);
-  CHECK_THAT(added.err, has("--connect " + std::to_string(server.port())));
+  CHECK_THAT(added.err,
+             has("sbx allow --connect " + std::to_string(server.port())) && !has("cannot"));
   CHECK_THAT(added.out, has("allow = [\"" + host + "\"]"));
   CHECK(reaches_host(run));
 

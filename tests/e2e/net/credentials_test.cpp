@@ -80,7 +80,7 @@ proxy.set_tunnel("api.test", 443)
 proxy.connect()
 stream = proxy.sock.makefile("rwb")
 stream.write(b"GET /socket HTTP/1.1\r\nHost: api.test\r\nConnection: Upgrade\r\n"
-             b"Upgrade: websocket\r\nX-Key: " + os.environb[b"KEY"] + b"\r\n\r\n")
+             b"Upgrade: websocket\r\nApi-Key: " + os.environb[b"KEY"] + b"\r\n\r\n")
 stream.flush()
 print(stream.readline().split()[1])
 while stream.readline().strip(): pass
@@ -88,7 +88,7 @@ print(stream.read(4)[2:])
 stream.write(b"\x81\x84\0\0\0\0ping")
 stream.flush()
 print(stream.read(10)[6:]))")) == "b'101'\nb'hi'\nb'ping'\n");
-  CHECK_THAT(log("web"), has("x-key: " + kKey));
+  CHECK_THAT(log("web"), has("api-key: " + kKey));
 }
 
 TEST_CASE_METHOD(Keyed, "the key goes to no other host, site or server") {

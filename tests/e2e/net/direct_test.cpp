@@ -51,7 +51,7 @@ fetch(`http://${process.argv[2]}:${process.argv[3]}/`).then(it => it.text()).the
   check_client("node get.js $1 $2", "api.test", "80", "8080");
   CHECK_THAT(
       prints(R"sh(node -e 'dns.resolve4("api.test", (error, found) => console.log(found[0]))')sh"),
-      has("198.19."));
+      has("28.255."));
 }
 
 TEST_CASE_METHOD(Direct, "a Java client needs no proxy settings", "[toolchain]") {
@@ -103,7 +103,7 @@ TEST_CASE_METHOD(Direct, "no query leaves the sandbox, until a connection is mad
   const std::string transport = GENERATE("", "use-vc");
   environment["RES_OPTIONS"] = transport;
   CHECK(prints("for name in api.test a.wild.test other.test wild.test; do\n"
-               "  getent ahostsv4 $name | head -1 | cut -d. -f1,2; done") == "198.19\n198.19\n");
+               "  getent ahostsv4 $name | head -1 | cut -d. -f1,2; done") == "28.255\n28.255\n");
   CHECK(log("dns").empty());
   CHECK(prints(unproxied("curl -s http://a.wild.test/")) == "hello");
   CHECK(log("dns") == "a.wild.test\na.wild.test\n");
@@ -138,13 +138,13 @@ TEST_CASE_METHOD(Direct, "allowed addresses, ranges and names of the hosts file 
 
 TEST_CASE_METHOD(Direct, "a direct connection goes through the host's own proxy") {
   SKIP_UNLESS_DIRECT();
-  allow("'api.test', '[2001:db8::1]:8080'");
+  allow("'api.test', '[2001:db8::1]:443'");
   environment["HTTPS_PROXY"] = "http://127.0.0.1:3128";
   environment["ALL_PROXY"] = "socks5://127.0.0.1:1";
   CHECK(prints(unproxied("curl -sk https://api.test/")) == "hello");
   CHECK(log("upstream") == "CONNECT api.test:443 HTTP/1.1\n");
   if (exists("/proc/net/if_inet6")) {
-    CHECK(prints(unproxied("curl -s 'http://[2001:db8::1]:8080/'")) == "hello");
+    CHECK(prints(unproxied("curl -sk 'https://[2001:db8::1]/'")) == "hello");
   }
 }
 
@@ -197,7 +197,7 @@ import socket
 server = socket.socket(type=socket.SOCK_DGRAM)
 server.connect(("203.0.113.10", 53))
 server.send(b"id\1\0\0\1\0\0\0\0\0\0\3api\4test\0\0\1\0\1")
-print(socket.inet_ntoa(server.recv(512)[-4:])))")) == "198.19.128.1\n");
+print(socket.inet_ntoa(server.recv(512)[-4:])))")) == "28.255.128.1\n");
   CHECK(log("dns").empty());
 }
 

@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Callable
 
 ADDRESS = "203.0.113.10"  # Set aside for documentation, and public as far as a policy can tell.
+VPN_ADDRESS = "198.18.0.7"  # As a VPN gives out. Like ADDRESS, it is on this namespace's loopback.
 KEY = "sk-hunter2-secret"
 FOLDER = Path(sys.argv[1])
 RELEASED = threading.Event()
@@ -42,8 +43,9 @@ def enter_namespaces() -> None:
     Path("/proc/self/gid_map").write_text(f"{group} {group} 1")
     with socket.socket() as handle:
         fcntl.ioctl(handle, set_flags, struct.pack("16sH22x", b"lo", 1))
-        place = struct.pack("16sH2x4s16x", b"lo:1", socket.AF_INET, socket.inet_aton(ADDRESS))
-        fcntl.ioctl(handle, set_address, place)
+        for label, address in {b"lo:1": ADDRESS, b"lo:2": VPN_ADDRESS}.items():
+            place = struct.pack("16sH2x4s16x", label, socket.AF_INET, socket.inet_aton(address))
+            fcntl.ioctl(handle, set_address, place)
     for name, text in {"resolv.conf": "nameserver 127.0.0.1\n",
                        "hosts": f"127.0.0.1 localhost mine.test\n{ADDRESS} listed.test\n"}.items():
         (FOLDER / name).write_text(text)
@@ -56,12 +58,15 @@ def make_certificates() -> None:
     for words in ("-subj /CN=lab -keyout ca-key -out ca.pem",
                   "-subj /CN=server -keyout server-key -out server-cert -CA ca.pem -CAkey ca-key "
                   "-addext basicConstraints=CA:FALSE "
-                  f"-addext subjectAltName=DNS:api.test,DNS:other.test,IP:{ADDRESS}"):
+                  f"-addext subjectAltName=DNS:api.test,DNS:other.test,IP:{ADDRESS}",
+                  "-subj /CN=middle -keyout middle-key -out middle.pem -CA ca.pem -CAkey ca-key",
+                  "-subj /CN=lower -keyout lower-key -out lower-cert -CA middle.pem "
+                  "-CAkey middle-key -addext subjectAltName=DNS:api.test"):
         subprocess.run(request + words.split(), cwd=FOLDER, check=True, capture_output=True)
 
 
 class Dns(socketserver.BaseRequestHandler):
-    """Every name is at ADDRESS, but for local.test, which is on loopback."""
+    """Every name is at ADDRESS, but for local.test, which is on loopback, and vpn.ok.test."""
 
     def handle(self) -> None:
         query, server = self.request
@@ -71,7 +76,8 @@ class Dns(socketserver.BaseRequestHandler):
             at += 1 + query[at]
         name = ".".join(labels)
         log("dns", name)
-        address = socket.inet_aton("127.0.0.1" if name == "local.test" else ADDRESS)
+        address = socket.inet_aton(
+            {"local.test": "127.0.0.1", "vpn.ok.test": VPN_ADDRESS}.get(name, ADDRESS))
         wants_ipv4 = query[at + 1:at + 3] == b"\0\1"
         record = struct.pack("!HHHIH", 0xC00C, 1, 1, 0, 4) + address if wants_ipv4 else b""
         header = query[:2] + struct.pack("!5H", 0x8180, 1, int(wants_ipv4), 0, 0)
@@ -107,6 +113,15 @@ class Web(http.server.BaseHTTPRequestHandler):
             self.upgrade()
         elif self.path == "/echo":
             self.answer(200, body, X_Seen=authorization)
+        elif self.path == "/trailer":
+            self.wfile.write(b"HTTP/1.1 200 OK\r\nX-Spaced : yes\r\nTransfer-Encoding: chunked\r\n\r\n"
+                             b"0\r\nX-Seen: " + authorization.encode() + b"\r\n\r\n")
+        elif self.path.startswith("/until-close"):
+            self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\nwhole")
+            if self.path.endswith("-notify"):
+                self.connection.unwrap()
+            self.connection.shutdown(socket.SHUT_WR)
+            self.close_connection = True
         elif self.path == "/reset":
             self.wfile.write(b"HTTP/1.1 200 OK\r\n\r\nhalf")
             self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
@@ -143,9 +158,15 @@ class Web(http.server.BaseHTTPRequestHandler):
 
 
 class SecureWeb(Web):
+    """Port 8443 wants a client's certificate, and that of 8444 is from an intermediate."""
+
     def setup(self) -> None:
+        port = self.request.getsockname()[1]
+        name = "lower" if port == 8444 else "server"
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(FOLDER / "server-cert", FOLDER / "server-key")
+        context.load_cert_chain(FOLDER / f"{name}-cert", FOLDER / f"{name}-key")
+        if port == 8443:
+            context.verify_mode = ssl.CERT_REQUIRED
         self.request = context.wrap_socket(self.request, server_side=True)
         super().setup()
 
@@ -182,6 +203,15 @@ class Upstream(socketserver.StreamRequestHandler):
             copy(server.recv, self.connection)
 
 
+class LockedUpstream(socketserver.StreamRequestHandler):
+    """A proxy that wants a login."""
+
+    def handle(self) -> None:
+        while self.rfile.readline().strip():
+            pass
+        self.wfile.write(b"HTTP/1.1 407 Log in\r\nContent-Length: 0\r\n\r\n")
+
+
 def copy(read: Callable[[int], bytes], sink: socket.socket) -> None:
     while data := read(65536):
         sink.sendall(data)
@@ -192,8 +222,8 @@ def main() -> None:
     enter_namespaces()
     make_certificates()
     servers: list[socketserver.BaseServer] = [socketserver.UDPServer(("127.0.0.1", 53), Dns)]
-    for port, handler in {22: Ssh, 80: Web, 443: SecureWeb, 3128: Upstream, 5432: Postgres,
-                          8080: Web}.items():
+    for port, handler in {22: Ssh, 80: Web, 443: SecureWeb, 3128: Upstream, 3129: LockedUpstream,
+                          5432: Postgres, 8080: Web, 8443: SecureWeb, 8444: SecureWeb}.items():
         servers.append(socketserver.ThreadingTCPServer(("0.0.0.0", port), handler))
     for server in servers:
         threading.Thread(target=server.serve_forever).start()

@@ -183,3 +183,14 @@ TEST_CASE_METHOD(Import, "imported permissions alone leave an agent its hosts", 
   CHECK(verdicts({"api.anthropic.com"}) == "[False]");
   CHECK_FALSE(reaches_api(R"({"sandbox": {"network": {"allowedDomains": []}}})"));
 }
+
+TEST_CASE_METHOD(Import, "import takes hosts alone, and names what it cannot take", "[portable]") {
+  CHECK_THAT(
+      use(R"({"network": {"allowedDomains": ["a.test"], "enableWeakerNetworkIsolation": true}})"),
+      has("warning") && has("network.enableWeakerNetworkIsolation is not carried over"));
+  CHECK(verdicts({"a.test"}) == "[True]");
+  must("sbx check --strict -p ../p.toml");
+  const Result toml = sbx({"import", "../p.toml"});
+  CHECK(toml.status == 1);
+  CHECK_THAT(toml.err, has("is TOML") && has("JSON"));
+}

@@ -1,6 +1,7 @@
 """mock_models.py FOLDER COMMAND...: the agents' APIs, over TLS.
 
-Each model asks once for the shell command `sh ./task`, and then says that it is finished.
+Each model asks once for a shell command, and then says that it is finished. The command is in
+FOLDER/command, and what the agents send is kept in FOLDER/bodies.
 """
 
 import base64
@@ -9,10 +10,10 @@ import json
 import struct
 from typing import Any
 
-from own_network import Handler, serve_and_run
+from own_network import FOLDER, Handler, serve_and_run
 
 Json = dict[str, Any]
-TASK = "sh ./task"
+TASK = (FOLDER / "command").read_text()
 ANSWER = "the mock is finished"
 
 
@@ -59,15 +60,22 @@ def gemini_events(request: Json) -> list[Json]:
     return [{"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}]
 
 
+def parse_and_keep(body: bytes) -> Json:
+    with (FOLDER / "bodies").open("ab") as log:
+        log.write(body + b"\n")
+    request: Json = json.loads(body)
+    return request
+
+
 class Models(Handler):
     def do_POST(self) -> None:
         self.record()
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         path = self.path.partition("?")[0]
         if path.endswith("/messages"):
-            self.stream(anthropic_events(json.loads(body)))
+            self.stream(anthropic_events(parse_and_keep(body)))
         elif path.endswith(":streamGenerateContent"):
-            self.stream(gemini_events(json.loads(body)))
+            self.stream(gemini_events(parse_and_keep(body)))
         else:
             self.reply(b"{}", status=404)
 
@@ -84,7 +92,7 @@ class Models(Handler):
         self.send_header("Sec-WebSocket-Accept", base64.b64encode(digest).decode())
         self.end_headers()
         while text := self.read_text_frame():
-            for event in openai_events(json.loads(text)):
+            for event in openai_events(parse_and_keep(text)):
                 data = json.dumps(event).encode().ljust(126)
                 self.wfile.write(struct.pack("!BBH", 0x81, 126, len(data)) + data)
         self.close_connection = True

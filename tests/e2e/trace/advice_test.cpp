@@ -85,7 +85,7 @@ if len(sys.argv) > 2:
 }
 
 TEST_CASE_METHOD(Advised, "trace names a denied file that the tool only examined") {
-  write(".env", kSecret);
+  write(".env", "TOKEN=" + kSecret);
   CHECK_THAT(follow_advice("test $(stat -L -c %s .env) -gt 1"),
              has("examine " + path(".env").string()));
   CHECK_THAT(traced("test -s .env; cat .env"), has("read ") && !has("examine"));
@@ -314,4 +314,21 @@ TEST_CASE_METHOD(Advised, "trace says when a wrapper's rules are not the ones th
   must("sbx wrap true --deny-write lock -o ~/true");
   CHECK_THAT(must("sbx trace ~/true 2>&1"), has("-p " + path("~/true").string()));
   CHECK_THAT(must("sbx trace -p ~/true ~/true 2>&1"), !has("is a wrapper"));
+}
+
+TEST_CASE_METHOD(Advised, "trace gives no advice about a cache that a tool makes in /tmp") {
+  const World temp("/tmp");
+  temp.write("cache/entry", "");
+  const std::string cache = temp.path("cache");
+  const std::string look = "ls " + cache + "; cat " + cache + "/entry; ";
+  CHECK_THAT(traced(look), has(cache));
+  CHECK_THAT(traced(look + "mkdir -p " + cache + "; " + look), has("nothing was refused"));
+}
+
+TEST_CASE_METHOD(Advised, "trace sees a change to a file's attributes, by whichever call") {
+  const std::string call =
+      GENERATE("lsetxattr(b'../kept', b'user.a', b'b', 1, 0)", "removexattr(b'../kept', b'user.a')",
+               "syscall(452, -100, b'../kept', 0o600, 0)");
+  write("../kept", "");
+  CHECK_THAT(traced(errno_of(call)), has("write   " + path("../kept").string()));
 }
