@@ -22,8 +22,12 @@ An agent's policy makes the work tree writable, but not the settings that run
 outside. It allows the agent's own hosts and no others. An API key in your
 environment stays outside: the agent can use it at its hosts, but cannot read it.
 
-Each agent gets a state folder of its own, so you log in once more. A login is
-saved there, where the agent's commands can read it.
+Your own instructions, skills, commands, rules and MCP servers apply inside. The
+agent cannot change the originals. A setting that looks like a key is left out, and
+sbx names it once. An MCP server runs inside too, so it needs its host allowed.
+
+Log in once inside, and that serves every project. The agent's commands can read
+that login. Transcripts and all other state are kept apart for each work tree.
 
 An agent's policy is no add-on, so it leaves out the project's trusted sbx.toml.
 To have both, write *-p sbx.toml -p claude*. A file that you name with *-p* is not
@@ -31,14 +35,17 @@ checked against its trust record.
 
 ## Claude Code
 
-The first run makes the state folder. Copy your settings there if you want them.
-The last line makes plain *claude* run in the sandbox, with npm in reach.
+The second line makes plain *claude* run in the sandbox, with npm in reach.
 
 ```
 $ sbx run -p claude -- claude
-$ cp ~/.claude/settings.json ~/.local/state/sbx/agents/claude/
 $ sbx wrap -p claude -p node -p net-npm claude
 ```
+
+"Don't ask again" writes .claude/settings.local.json, which the end of the run
+quarantines. Later runs in this work tree take the permissions from the quarantined
+file, and Claude Code outside does not. Remove that file to forget them. If the
+project has an untracked settings.local.json at launch, nothing can be saved there.
 
 ## Codex
 
@@ -77,16 +84,18 @@ ignore file in it. Create .opencode/.gitignore once, outside.
 
 ## Another agent
 
-Give it a folder in the store, through the variable that moves its state.
+Give it a folder in the store for each work tree, through the variable that moves
+its state. *files* brings your own set-up in.
 
 ```
 # agent.toml
 extends = ["default", "repo", "protect-settings"]
 
 [[filesystem.write]]
-path = "${XDG_STATE_HOME:-~/.local/state}/sbx/agents/mine"
+path = "${XDG_STATE_HOME:-~/.local/state}/sbx/agents/projects/${repo_id}/mine"
 create = true
 env = "AGENT_HOME"
+files = [{ name = "./", link = "~/.agent/{NOTES.md,skills}" }]
 
 [credentials.AGENT_API_KEY]
 hosts = ["api.example.com"]
@@ -116,13 +125,26 @@ $ sbx draft diff fix
 $ sbx draft apply fix
 ```
 
-## Allowing a host during a run
+## Allowing more during a run
 
-In a second terminal, see what the run was refused, and add a host.
+In a second terminal, see what the run was refused. Then add a host, show a folder,
+or publish the agent's dev server. Each agent is told to run *sbx explain*, which
+gives it the line to ask you for.
 
 ```
 $ sbx allow
 $ sbx allow docs.example.com
+$ sbx allow --read ../lib --listen 5173
+```
+
+## Transcripts from version 0.2
+
+Version 0.2 kept every project's transcripts in one folder, which is now hidden.
+This run uses it in place of the work tree's own, and so can read all of them.
+
+```
+$ old=~/.local/state/sbx/agents/claude
+$ sbx run -p claude --write $old --env CLAUDE_CONFIG_DIR=$old -- claude --resume
 ```
 
 # SECRETS IN THE PROJECT
@@ -204,6 +226,19 @@ $ git config user.signingKey ~/.ssh/id_ed25519.pub
 $ sbx run -p ssh -- git commit -S -m "Fix the parser"
 ```
 
+## Signing with gpg
+
+Start gpg's agent outside. The command can sign and decrypt with every key in it,
+but can export none. A passphrase is asked for outside, so use a graphical pinentry,
+or unlock the key first.
+
+```
+$ gpgconf --launch gpg-agent
+$ sbx run -p gpg -- git commit -S -m "Fix the parser"
+```
+
+If gpg keeps its public keys in keyboxd, run gpg --export > ~/.gnupg/pubring.gpg once.
+
 ## pre-commit
 
 pre-commit moves unstaged changes into its cache while hooks run. If the run is
@@ -238,6 +273,46 @@ $ git config credential.https://github.com.helper \\
     '!f() { echo username=git; echo "password=$GH_TOKEN"; }; f'
 $ sbx run --credential GH_TOKEN=github.com -- git push origin HEAD
 ```
+
+## gh and git push, for one repository
+
+This uses the login that gh has outside. The token stays there, and goes only into
+the listed requests. Any other request to these two hosts is refused.
+
+```
+# github.toml
+add_on = true
+
+[credentials.GH_TOKEN]
+hosts = ["github.com", "api.github.com"]
+requests = [
+  "GET /me/app.git/info/refs",
+  "POST /me/app.git/git-*-pack",
+  "GET /repos/me/app/**",
+  "POST /repos/me/app/pulls",
+  "POST /repos/me/app/issues/*/comments",
+]
+
+[env]
+set = { GH_CONFIG_DIR = "/tmp/gh" }
+```
+
+```
+$ gh auth setup-git
+$ export GH_TOKEN=$(gh auth token)
+$ sbx run -p github.toml -- git push origin HEAD
+$ sbx run -p github.toml -- gh api repos/me/app/pulls \\
+    -f title="Fix the parser" -f head=work -f base=main
+```
+
+For an agent, write *-p claude -p github.toml*. The remote must be an https URL that
+ends in .git. sbx sees a request's method and path, so these cannot be limited:
+
+- The branch of a push. The command can overwrite or delete any branch or tag that
+  your login can. Protect those on GitHub.
+- GraphQL, which *gh pr*, *gh issue* and *gh repo* use. All of it is POST /graphql,
+  and to list that would open every repository. Use *gh api*, as above.
+- What the command writes in a commit or a comment, which others may be able to read.
 
 # PACKAGES
 

@@ -495,6 +495,55 @@ one of a file that git tracks, behind a planted link, or in a hidden folder
 other than home as a whole. A file that is not in its format stays denied, with a
 warning. sbx also warns if a kept value needs a variable that it has removed.
 
+## Files in a granted folder
+
+A tool that is given a folder of its own misses your set-up there. The option
+*files* brings that in at each launch. It is for a *read* or *write* grant with
+*create*, on a folder in the store.
+
+```
+[[filesystem.write]]
+path = "~/.local/state/sbx/tool"
+create = true
+env = "TOOL_HOME"
+files = [
+  { name = "./", link = "~/.tool/{skills,commands}" },
+  { name = "tool.json", copy = "~/.tool/tool.json", format = "json", keep_keys = ["*"] },
+]
+```
+
+Each entry has a *name* in the folder, and one of *link*, *copy*, *seed* and *text*.
+Its paths may have braces and wildcards. One that is missing is skipped, and so is
+one behind a link that a command could have planted. A restriction still wins.
+
+*link*
+	A path or a list. The name becomes a link to the first that exists. If the name
+	ends in /, it is a folder, and gets a link to each. A target is shown read-only,
+	with the targets of the links directly in it. What a command has put in a link's
+	place is renamed to _name_.replaced-_number_.
+
+*adopt*
+	With one *link*, into a folder that has a *write* grant. Of the regular files
+	that are at the name or at these paths, the newest is moved to the target. So
+	several folders can share a file that a tool saves by a rename.
+
+*copy*, *text*
+	The file's text. Entries of one name are joined. The file is write-protected,
+	unless each has *writable* = true.
+
+*format*, *keep_keys*
+	With *copy*: "json" or "toml", and the keys to take, as under Copies of settings.
+	${repo} may stand in a key. The settings are laid over those that the file has,
+	and one that you have removed since the last launch is taken out. A value stays
+	exactly as it is, or is left out if it looks like a secret and no pattern spells
+	out its key. The launch names what is left out when that changes, and *explain*
+	always does. A deny with *keep_keys* does not stop such a copy. With *text*,
+	*format* alone makes the text settings, which a later entry may override.
+
+*seed*
+	As *copy* with *format*, but only while the file does not exist. Where several
+	paths match, the newest wins.
+
 ## Changes during a run
 
 On Linux a rule is a mount on a file. If the host replaces or removes the file,
@@ -725,7 +774,7 @@ its name runs in its place.
 
 Under an allowlist, every connection out goes through sbx's proxy. It speaks
 HTTP, CONNECT and SOCKS5 on one port. A refusal is a 403 that names the missing
-entry. *sbx allow* adds a host while the run goes on.
+entry. *sbx allow* adds a host or a port while the run goes on.
 
 sbx sets HTTP_PROXY, HTTPS_PROXY and ALL_PROXY, in upper and lower case. NO_PROXY
 keeps the sandbox's own loopback direct. It also sets NODE_USE_ENV_PROXY for
@@ -734,9 +783,11 @@ may replace these with *env.set*, which opens no more than the allowlist.
 GIT_SSH_COMMAND is added to even then.
 
 A name is looked up only once it is allowed. sbx uses /etc/hosts and DNS, with no
-search domains. The address that it finds must pass too:
+search domains, and follows a change of name servers in /etc/resolv.conf. The
+address that it finds must pass too:
 
 - A private address needs the name listed exactly, or its range allowed.
+  198.18.0.0/15 counts as public, since some VPNs answer every name from it.
 - A loopback address needs that address or localhost listed.
 - A link-local or cloud metadata address needs that very address listed.
 
@@ -753,7 +804,7 @@ connections to the proxy, where the same rules apply. UDP and ping reach nothing
 outside.
 
 sbx answers DNS queries itself, and no query leaves the sandbox. An allowed name
-gets a _fake address_ in 198.19.128.0/18, and no other kind of record. Any
+gets a _fake address_ in 28.255.128.0/18, and no other kind of record. Any
 other name fails at once. The real look-up happens when a connection is made.
 After 16,384 names, the address unused for longest is given out again.
 
@@ -761,6 +812,8 @@ After 16,384 names, the address unused for longest is given out again.
   such as nc -z, succeeds for any port.
 - A refused name has no port yet, so *trace* and *sbx allow* show it bare. Add
   the port, unless that is 80 or 443.
+- The host's own proxy is used only for ports 80 and 443. Any other is dialled
+  directly, as it would be outside.
 - localhost is always the sandbox's own. So are the machine's name, names
   under .localhost, and the host's other names for loopback, unless they are allowed.
 - The command's own servers may use every port but 53 and the proxy's, 61080.
@@ -807,6 +860,21 @@ the earlier one whole, but the earlier file stays denied.
 	If the value is missing or empty, go on without it. The variable is then unset,
 	and its hosts stay closed. Otherwise that is an error, for *check* too.
 
+*headers*
+	The only headers that get the value. Without this key, those are Authorization,
+	Api-Key, ApiKey, X-Api-Key, X-Api-Token, X-Auth-Token, X-Access-Token,
+	X-Goog-Api-Key, Private-Token, Job-Token, Deploy-Token, X-Vault-Token,
+	X-NuGet-ApiKey and X-JFrog-Art-Api. Any other keeps the placeholder, since a
+	server may quote it in a reply, and *trace* says so.
+
+*requests*
+	The only requests that may go to *hosts*, such as "GET /repos/me/app/\*\*". See
+	Limiting requests, below.
+
+*url_env*
+	Variables from which the tool takes its service's URL. If one names a host that
+	is not in *hosts*, the launch warns, and gives the flag that sends the value there.
+
 A value has at most 16 KiB, and no control characters. Spaces around it are
 dropped.
 
@@ -816,10 +884,10 @@ keeps a well-known prefix such as sk- or ghp\_, since some clients check that.
 value in other variables and in the command's arguments become the placeholder
 too, if the value has 8 bytes or more. Copies in files are not looked for.
 
-The value goes into header values, Basic authentication included. It never goes
+The value goes into those headers, Basic authentication included. It never goes
 into a URL, a body or a TRACE request, nor into a request whose Host header
-names another site. If the server repeats it in a response header, it becomes the
-placeholder again.
+names another site. If the server repeats it in a header or a trailer, it becomes
+the placeholder again.
 
 Over plain HTTP the value goes only to the host's loopback. For a gateway there,
 write hosts = ["localhost:8080"], and also network.connect = [8080]. Any other
@@ -835,7 +903,8 @@ and NIX_SSL_CERT_FILE. They outrank git's sslCAInfo and pip's cert. So name a
 private root in one of the variables too, and sbx adds it to the file.
 
 The proxy verifies the real server. It trusts the system's roots, and those that
-you name in the same variables or in SSL_CERT_DIR. Those files are
+you name in the same variables or in SSL_CERT_DIR. An intermediate or a TRUSTED
+CERTIFICATE serves too. Those files are
 write-protected. If the check fails, nothing is sent, and the client gets a 502
 with the reason. On macOS the system's roots are /etc/ssl/cert.pem, not the
 Keychain.
@@ -843,11 +912,36 @@ Keychain.
 Streamed replies and WebSockets work. These do not, at a credential's hosts:
 
 - gRPC, and any other protocol over TLS that is not HTTP/1.1;
+- client certificates;
 - clients that read none of those variables, such as the JVM, Go on macOS, and
   Debian's wget, which needs --ca-certificate "$SSL_CERT_FILE";
 - clients that pin certificates, or have a setting of their own for the roots,
   such as npm's cafile, unless you point it at sbx's file;
 - keys that sign a request instead of being sent, as AWS's do.
+
+## Limiting requests
+
+An entry of *requests* is a method in capitals, or \*, and a path. In the path, \*
+stays within one name, and \*\* stands for any number of names. Case counts, and the
+query is not matched. The proxy resolves dots, doubled slashes and needless escapes
+in a request's path, judges the result, and sends that.
+
+At such a credential's hosts, each of these gets a 403 that gives the reason, with
+or without the placeholder:
+
+- a request that no entry covers, or whose Host header names another site;
+- a path that a server could still read as another, such as /a/..%2Fb or /a/..;/b;
+- a header or a parameter that overrides the method or the path, such as
+  X-HTTP-Method-Override or \_method;
+- another key, in an authentication header, a cookie, or a parameter such as
+  access_token. Replies lose their Set-Cookie headers;
+- a form that is chunked, compressed or over 1 MiB, and so cannot be checked;
+- an upgrade to anything but a WebSocket.
+
+A tunnel there that is not HTTPS under the host's own name is closed. No other body
+is read. So whatever a listed request can ask for in its body is allowed, as with
+GraphQL, or the branch of a git push. The limits hold only while the credential has
+a value, and only on the ports that it lists.
 
 # [env]
 
@@ -1034,9 +1128,15 @@ texts are also in share/sbx/policies. None makes all of home writable.
 	It allows the agent's hosts, and makes its API keys optional
 	credentials. It denies ~/.claude.json, which can hold keys.
 
-An agent's state holds hooks that it runs at its next start. So each gets a
-folder of its own in the store, agents/_name_, and the one that it uses outside
-stays untouched. All projects share that folder. The price is one more login.
+An agent's state holds transcripts, and hooks that it runs at its next start. So each
+work tree has a folder for it in the store, below agents/projects, and the one that
+it uses outside stays untouched. Its login is in agents/logins, and all projects
+share it. To log out everywhere, remove the agent's folder there.
+
+Through *files*, the agent has your instructions, skills, commands, permission rules
+and MCP servers. Its instructions also tell it of *sbx explain*. *sbx show* _name_
+lists what is taken. Gemini CLI's extensions and opencode's plugins are not. Codex
+starts no login shell, which would reset PATH, unless you set allow_login_shell.
 
 Claude Code 2.1.358, Codex 0.177.3, Gemini CLI 0.72.0 and opencode 1.19.5 have
 each been run against a mock of its service. No real service and no browser login
@@ -1069,6 +1169,11 @@ has been tried. *sbx-cookbook*(7) has a recipe for each.
 	public keys, all read-only. The command can use every key in the agent, but
 	can read none. It allows no host. On Linux it hides /etc/ssh/ssh_config.d, whose
 	files ssh would refuse inside.
+
+*gpg*
+	gpg.conf, the public keys, and the extra socket of a gpg agent that is running.
+	Through it the command can sign and decrypt with every key, but can export none.
+	GNUPGHOME names a read-only folder in the store. keyboxd is not reached.
 
 *net-npm*, *net-pypi*, *net-crates*, *net-go*, *net-maven*, *net-rubygems*, *net-packagist*, *net-nuget*, *net-github*
 	That service's public hosts. Two hosts are left out, because they take anyone's
@@ -1140,6 +1245,9 @@ The macOS backend is checked against a model. It has not been run on a Mac.
 |  Drafts, sbx allow
 :  yes
 :  refused
+|  sbx explain, inside a sandbox
+:  answers for that sandbox
+:  answers for its flags
 |  Allowlist
 :  for every program
 :  for those that use the proxy variables

@@ -121,12 +121,14 @@ These hold within the KNOWN LIMITS below. OLDER HOSTS and NESTING weaken some.
 	it to hide.
 
 *sbx allow.*
-	No sandbox can add to an allowlist. Either of two things is enough for that: the
-	socket is in the store, and the proxy answers only your own processes in its
-	own PID namespace, which they show by opening it.
+	No sandbox can add to a run. Either of two things is enough for that: the sockets
+	are in the store, and the proxy and the guard answer only your own processes in
+	their own PID namespace, which those show by opening it. An added folder gets its
+	masks out of the command's sight, and appears with them on.
 
 *The guard.*
-	It can mount in the sandbox, so it reads no network input, only names. Once the
+	It can mount in the sandbox, so it reads no network input, only names and the
+	requests of *sbx allow*. Once the
 	command runs, it cannot make a socket or run a program. The command cannot see it
 	or signal it. If it dies, or cannot put a rule back, the run ends.
 
@@ -174,8 +176,9 @@ These hold within the KNOWN LIMITS below. OLDER HOSTS and NESTING weaken some.
 
 *Credentials and sockets.*
 	The command can still use a credential at its hosts, for all that the key
-	allows. A host that repeats request headers in a body, or in another encoding,
-	gives the key away. A copy of the key in a readable file stays readable. So does a
+	and *requests* allow. A host that repeats an authentication header in a body, or
+	in another encoding, gives the key away. *requests* knows the usual ways to override
+	a method, and a server may have others, such as \_method in a JSON body. A copy of the key in a readable file stays readable. So does a
 	login that an agent makes inside. A listed socket gives all that its server gives.
 
 	Credentials were tested against mocks. No real agent service and no browser login
@@ -217,8 +220,10 @@ These hold within the KNOWN LIMITS below. OLDER HOSTS and NESTING weaken some.
 	of writable places, or list them in *deny_write*.
 
 *An agent's state.*
-	All projects share an agent's folder in the store. One run can leave a hook there
-	that the agent runs in another project's sandbox.
+	A run can leave a hook in its work tree's folder in the store, which the agent runs
+	in that work tree's later sandboxes. All projects share an agent's login, so any of
+	them can read it or replace it. A secret in your agent's settings is known by its
+	name or its form, and one that has neither is shown.
 
 *A crash.*
 	If the guard gets SIGKILL, the run ends with status 137, and only a run with a

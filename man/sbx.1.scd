@@ -158,6 +158,12 @@ A rule is {"file", "line", "key", "entry"}, or null where no entry applies.
 Of a denied file that is shown as a copy, *explain* names each key that the copy
 lacks. For any other path, "left_out" is null.
 
+Inside a sandbox on Linux, and with no flag but *--host* and *--json*, it answers for
+that sandbox. It gives the *sbx allow* line to run outside, or the flag to start
+again with. It names no file that the command cannot see, and does not tell whether
+a hidden one exists or is denied. A host's "rule" is null there. The answers count
+what *sbx allow* has added, and the overview does not.
+
 *--host* _host_[:_port_]
 	A host to ask about. The port defaults to 443. No name is looked up.
 
@@ -197,20 +203,37 @@ A run that starts in that same instant can lose its rule on such a folder.
 
 ## allow [_host_...]
 
-Adds hosts to the allowlist of a live run, on Linux. Write them as for
-*network.allow*. They hold at once, and for that run only. sbx prints the lines
-that would make them permanent. If a *network.deny* entry covers a host wholly,
-nothing is added, and the rule is named.
+Adds hosts, ports and folders to a live run, on Linux. They hold at once, and for
+that run only. sbx prints the lines that would make them permanent. No restriction
+is lifted: if one covers what is asked for, the rule is named. Where something
+cannot be added, sbx prints the line that starts the run again with it.
+
+Write hosts as for *network.allow*. They need a run with an allowlist. Ports and
+folders need one with a guard, and folders need the full tier.
 
 It picks the one live run of the nearest project at or above the current folder.
 If there is none, or there are several, it fails and lists the runs.
 
-With no host it lists every live run: its PID, its project, what was added, and
-how often each host was refused.
+With nothing to add it lists every live run: its PID, its project, what was added,
+and the 200 hosts that were refused most often.
 
 A program may remember that a name was refused. The JVM does so for 10 seconds.
 A run that could not use the store works, but cannot be added to. That happens
 with a missing or read-only home, and inside another sandbox.
+
+*--read* _path_
+	Show a folder or a file, read-only, at its real path. Every restriction holds in
+	it, and is watched. So do those that match at any depth, such as .env, which at a
+	launch cover only the project. It must not hold anything that the run can write.
+	A sandbox that the command has made already does not get it.
+
+*--write* _path_
+	Adds nothing, since a run cannot gain that. It prints the line to start again
+	with, and fails.
+
+*--connect* _port_, *--listen* _port_
+	As for *run*. A process named sbx-proxy stays to forward them, until the run ends.
+	The caller does not wait for what it has yet to deliver.
 
 *--run* _pid_
 	The run to add to, by the PID that its caller started.
@@ -690,8 +713,8 @@ usage.
 *$XDG_STATE_HOME/sbx* (~/.local/state/sbx)
 	The store, with mode 0700. It holds drafts/, overlays/, overwritten/ (the copies
 	that *draft apply --force* makes, which are yours to remove), agents/ (the state
-	of coding agents), runs/ (a socket for each live run with an allowlist) and a
-	version file. The first launch makes it.
+	of coding agents), gnupg/ (for the add-on *gpg*), runs/ and guards/ (the sockets of
+	live runs) and a version file. The first launch makes it.
 
 	Every sandbox sees it as hidden. Only a grant that names a folder below it
 	opens that folder. So *draft*, *clean* and *keep_overlays* fail inside a sandbox.
