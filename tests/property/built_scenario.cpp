@@ -36,8 +36,9 @@ Tree BuiltScenario::snapshot() const {
       node = {Kind::kFile, world_.read(path)};
     }
   }
-  // The first launch makes the store, with its version alone.
+  // The first launch makes the store, with its version and an empty folder for guards' sockets.
   const std::string store = std::string(kHome) + "/.local/state/sbx";
+  std::erase_if(tree, [&](const auto& node) { return node.first.starts_with(store + "/guards"); });
   if (tree.erase(store + "/version") == 1) {
     for (const char* name : {"/.local/state/sbx", "/.local/state", "/.local"}) {
       tree.erase(kHome + std::string(name));

@@ -13,7 +13,7 @@ TEST_CASE_METHOD(World, "the first launch makes the store, and nothing else") {
   CHECK(must("ls -A ~").empty());
   flags = {"-p", "read-only"};
   CHECK(output(*this, "echo ran") == "ran\n");
-  CHECK(must("cd; find . -mindepth 3; stat -c %a " + kStore) ==
+  CHECK(must("cd; find . -mindepth 3 ! -name guards; stat -c %a " + kStore) ==
         "./.local/state/sbx\n./.local/state/sbx/version\n700\n");
 }
 
@@ -186,7 +186,7 @@ TEST_CASE_METHOD(World, "a relative XDG_STATE_HOME puts no agent's state in the 
   environment["XDG_STATE_HOME"] = "state";
   flags = {"-p", "claude"};
   CHECK(allows("touch $CLAUDE_CONFIG_DIR/login"));
-  CHECK(exists(kStore + "/agents/claude/login"));
+  must("ls " + kStore + "/agents/projects/*/claude/login");
   CHECK_FALSE(exists("state"));
 }
 
