@@ -30,6 +30,7 @@ TEST_CASE_METHOD(LivedIn, "home is hidden under each whole built-in policy", "[p
       "../other/.env ~/.env ~/.bashrc ~/.claude.json ~/Downloads/k.pem ~/.local/share/a/b";
   must("for name in " + names + "; do mkdir -p $(dirname $name); echo " + kSecret +
        " > $name; done");
+  write("~/.claude.json", R"({"primaryApiKey": ")" + kSecret + "\"}");
   flags = {"-p", GENERATE("default", "read-only", "source-only", "docs-only", "strict", "claude")};
   CHECK(reads(names) == "open");
   CHECK_FALSE(allows("touch ~/new"));
