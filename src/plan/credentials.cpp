@@ -203,6 +203,14 @@ void add_certificates(Plan& plan) {
   auto authority = std::async([] { return std::make_shared<const CertificateAuthority>(); });
   network.roots = read_ca_certificates(network.ca_sources);
   network.authority = authority.get();
+  // Only a server on the host's loopback gets a value without TLS.
+  const auto is_remote = [](const Setting<HostPattern>& host) {
+    return !host.value.covers("localhost");
+  };
+  if (network.roots.empty() && std::ranges::any_of(plan.network.allow, is_remote)) {
+    throw Error("this system has no root certificates, so no credential's host could be verified",
+                "install ca-certificates, or name a file of roots in SSL_CERT_FILE");
+  }
   plan.own_files.at(*network.ca_file).text =
       network.authority->certificate() + join(network.roots, "");
 }

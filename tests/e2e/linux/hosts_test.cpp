@@ -230,3 +230,16 @@ TEST_CASE_METHOD(Drafting, "the main job: a draft, a kept overlay and a trace", 
   CHECK(must("ls old") == "b\n");
   CHECK_THAT(sbx({"trace", "cat", ".env"}).err, has("filesystem.deny \".env\""));
 }
+
+TEST_CASE_METHOD(World, "a credential finds Fedora's roots, and is refused where there are none") {
+  SKIP_UNLESS(is_root(), "only root can stand in for /etc, in a mount namespace");
+  environment["KEY"] = kSecret;
+  write("../host", R"sh(
+cp /etc/ssl/certs/ca-certificates.crt /etc/passwd ..
+mount -t tmpfs none /etc && cp ../passwd /etc && mkdir -p /etc/pki/ca-trust/extracted/pem
+sbx run --credential KEY=a.test true 2>&1
+cp ../ca-certificates.crt /etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem
+sbx run --credential KEY=a.test -c 'test $(grep -c BEGIN $SSL_CERT_FILE) -gt 9 && echo has them'
+)sh");
+  CHECK_THAT(must("unshare -m sh ../host"), has("no root certificates") && has("has them"));
+}
