@@ -663,7 +663,8 @@ host's config has gained during the run, if that may run a program or send a pus
 elsewhere.
 
 After a checkout that changes a tracked hook, the host has the old one until you run
-that command. The next run's copy starts from the host's.
+that command. The next run's copy starts from the host's. A hooks folder itself cannot
+be removed, and so stays on a branch that has none.
 
 These stay locked, so that a write fails:
 

@@ -75,7 +75,9 @@ class SeriesGenerator {
         one_of({"origin/main", "origin/one", "origin/two", "origin/three", "HEAD~"});
     const std::string file = one_of({"a", "b", "new", ".vscode/settings.json",
                                      ".pre-commit-config.yaml", ".githooks/pre-commit"});
-    const std::string edit = "echo \"# " + std::to_string(random_() % 100) + "\" >> " + file;
+    // Inside, a hooks folder stays on a branch that has none, since it is a mount point.
+    const std::string edit = "mkdir -p $(dirname " + file + "); echo \"# " +
+                             std::to_string(random_() % 100) + "\" >> " + file;
     const std::string add_tree = "git worktree add --detach .claude/worktrees/w " + commit;
     const std::string remove_tree = "git worktree remove --force .claude/worktrees/w";
     return one_of({
