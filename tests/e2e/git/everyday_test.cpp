@@ -220,6 +220,7 @@ TEST_CASE_METHOD(GitProject, "a checkout that meets a locked file is named, with
 }
 
 TEST_CASE_METHOD(GitProject, "a fixture is spared among 301 packs") {
+  must("git config gc.auto 0");
   must(R"(for i in $(seq 300); do printf 'blob\ndata %d\n%d\ncheckpoint\n' ${#i} $i; done |
             git -c fastimport.unpackLimit=0 fast-import --quiet)");
   write("tests/a.key", "public");

@@ -120,6 +120,10 @@ TEST_CASE_METHOD(GitProject,
       {"in/.git", "grep -qs planted $f"},
       {".git/worktrees/in/commondir", "grep -qs planted $f"},
   }));
+  if (file.find("in/") != std::string::npos && !guard_can_mount()) {
+    CHECK_FALSE(can_write(file));
+    return;
+  }
   const std::string plant =
       "f=" + file + "; echo planted > $f; while " + is_planted + "; do sleep 0.01; done";
   const Result once = inside(plant);
@@ -132,6 +136,7 @@ TEST_CASE_METHOD(GitProject,
 }
 
 TEST_CASE_METHOD(GitProject, "work trees come and go, in one run or in several") {
+  SKIP_UNLESS(guard_can_mount(), "only in the full tier are a work tree's pointers not locked");
   flags = {"-p", "claude"};
   for (const char* command :
        {"git worktree add -q .claude/worktrees/a; git worktree remove .claude/worktrees/a",
