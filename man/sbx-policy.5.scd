@@ -205,6 +205,8 @@ the folders of named policies, sbx itself and its backend.
 :  the nearest work tree around the project, or else the project
 |  ${repo_id}
 :  a name for that folder which no other has, for use in the store
+|  ${git_dir}
+:  in a restriction: the git directory that its work trees share
 |  !public.pem
 :  an exception, in a restriction
 

@@ -4,6 +4,7 @@
 #include <climits>
 
 #include "base/text.h"
+#include "git/layout.h"
 #include "plan/store.h"
 #include "policy/path_syntax.h"
 
@@ -19,11 +20,21 @@ bool is_content(const std::string& value) {
   return looks_like_text && !examine(value).is_found();
 }
 
+/// "" outside a work tree.
+std::string git_directory(const Anchors& anchors) {
+  if (anchors.work_trees.empty()) return "";
+  Resolver disk(Resolver::OnLockedFolder::kRecord);
+  GitReader reader(disk, anchors.environment, "");
+  const std::optional<GitRepository> repository = repository_at(reader, anchors.repo());
+  return repository ? repository->common.str() : "";
+}
+
 std::string variable(const Anchors& anchors, const Origin& origin, const std::string& name) {
   if (name == "~") return home_folder(anchors.environment);
   if (name == "project") return project_of(anchors, origin);
   if (name == "policy_dir") return origin.folder;
   if (name == "repo") return anchors.repo();
+  if (name == "git_dir") return git_directory(anchors);
   if (name == "repo_id") return stored_name(anchors.repo());
   std::string value = value_of(anchors.environment, name);
   // sbx ignores a relative one for its store, so a rule that means the store must ignore it too.
@@ -73,8 +84,14 @@ RealPath project_of(const Anchors& anchors, const Origin& origin) {
 Expanded expand(const Anchors& anchors, const Policy& policy, const PathEntry& entry, Effect effect,
                 const std::optional<RealPath>& folder) {
   const Origin& origin = policy.origins.at(static_cast<size_t>(entry.origin));
-  const Expansion expansion = expand_variables(
-      entry.text, [&](const std::string& name) { return variable(anchors, origin, name); });
+  const Expansion expansion = expand_variables(entry.text, [&](const std::string& name) {
+    // A command can write the .git file that names it.
+    if (name == "git_dir" && (effect == Effect::kGives || entry.exception)) {
+      throw Error("${git_dir} stands only in a restriction, since a command could move it",
+                  "write the folder's path");
+    }
+    return variable(anchors, origin, name);
+  });
   if (expansion.unset == "~") throw Error("there is no home folder for ~ to name", "set HOME");
   if (!expansion.unset.empty()) {
     if (entry.optional) return {};

@@ -156,16 +156,19 @@ class ToolShower {
     });
   }
 
-  /// A command can remove the marks of its project, but not the cache that it was given.
+  /// A command can remove the marks of its project, but not the cache that it was given. A version
+  /// manager's folder has marks too, since it is a clone.
   bool is_project(const RealPath& folder) {
     if (folder.is_root() || is_shared(folder)) return false;
     const auto [answer, is_new] = projects_.try_emplace(folder);
-    const auto has_cache = [&](const RealPath& store) {
-      return examine(own_cache_folder(store, folder)).is_found();
-    };
-    if (is_new)
+    if (is_new) {
       answer->second =
-          has_any(folder, home_.project_marks) || std::ranges::any_of(stores_, has_cache);
+          std::ranges::any_of(stores_,
+                              [&](const RealPath& store) {
+                                return examine(own_cache_folder(store, folder)).is_found();
+                              }) ||
+          (!tool_folders_.contains(folder) && has_any(folder, home_.project_marks));
+    }
     return answer->second;
   }
 
@@ -221,7 +224,12 @@ class ToolShower {
         continue;
       if (entry.format && target.kind == FileKind::kFile && show_filtered(entry, pattern.base))
         continue;
-      if (show(target, entry.rule)) shown_entries_.insert(target.path);
+      if (!show(target, entry.rule)) continue;
+      shown_entries_.insert(target.path);
+      for (const RealPath& folder : {target.path, target.path.parent()}) {
+        if (!is_any_depth(entry.text) && name_of(folder).starts_with('.'))
+          tool_folders_.insert(folder);
+      }
     }
   }
 
@@ -360,6 +368,7 @@ class ToolShower {
   PathSet shared_;
   PathSet stores_;
   PathSet shown_entries_;
+  PathSet tool_folders_;  ///< Such as ~/.nvm.
   PathSet listed_;
   PathSet installations_;
   PathMap<bool> projects_;

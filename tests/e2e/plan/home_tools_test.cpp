@@ -78,6 +78,11 @@ TEST_CASE_METHOD(World, "git cannot decrypt what git-crypt has encrypted", "[too
       "git cat-file --filters HEAD:twin; git cat-file --filters HEAD:prod.env; cat prod.env; true";
   CHECK_THAT(must(script), has(kSecret));
   CHECK_THAT(output(*this, script), has("open") && !has(kSecret));
+  must("git worktree add -q --no-checkout ../linked; cp -r .git/git-crypt .git/worktrees/linked");
+  cwd = path("../linked");
+  CHECK(output(*this,
+               "cd ../project/.git; cat HEAD | wc -l; cat git-crypt/keys/* "
+               "worktrees/*/git-crypt/keys/*; true") == "1\n");
 }
 
 TEST_CASE_METHOD(WithTools, "unstaged work survives a commit that ends in pre-commit's hook",

@@ -95,6 +95,14 @@ TEST_CASE_METHOD(LivedIn, "the same program runs as outside", "[portable]") {
   }
 }
 
+TEST_CASE_METHOD(LivedIn, "a version manager that is a clone is not taken for a project") {
+  tool("~/.nvm/versions/node/v20/bin/date", "nvm");
+  folder("~/.nvm/.git");
+  link("~/.nvm/current", "versions/node/v20");
+  put_on_path("~/.nvm/current/bin");
+  CHECK(output(*this, "date") == "nvm\n");
+}
+
 TEST_CASE_METHOD(LivedIn, "a folder on PATH that is a link in the sandbox's own /tmp is not lost") {
   const World runtime("/tmp");
   tool("~/.local/share/fnm/node-versions/v20/installation/bin/date", "fnm");
