@@ -60,12 +60,12 @@ std::string name_without_dot(const RealPath& path) {
 /// GOPATH=~/work may not.
 bool is_known_as_cache(const GrantPhase& phase, const PathEntry& entry, const RealPath& path,
                        const Grant& hiding) {
+  if (hiding.is_home && is_within_any(path, phase.own_caches)) return true;
   const Anchors& anchors = phase.anchors;
   const std::optional<Resolved> usual =
       cache_under(phase, entry, {{"HOME", value_of(anchors.environment, "HOME")}});
   if (!usual || is_shared_folder(phase, usual->path)) return false;
-  if (is_within(path, usual->path) || (hiding.is_home && is_within_any(path, phase.own_caches)))
-    return true;
+  if (is_within(path, usual->path)) return true;
   return (hiding.is_home || anchors.contains_home(hiding.path)) &&
          !anchors.contains_home(path.parent()) &&
          name_without_dot(path) == name_without_dot(usual->path);

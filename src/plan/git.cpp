@@ -199,7 +199,8 @@ class GitRules {
     PathMap<std::string> pointers;
     for (const RealPath& file :
          {tree.child(".git"), repository.own.child("commondir"), repository.own.child("gitdir")}) {
-      if (phase_.disk.status(file).kind != FileKind::kFile) return;
+      // An empty one is being written by git outside, which the guard must not undo.
+      if (phase_.disk.status(file).kind != FileKind::kFile || reader_.text(file).empty()) return;
       pointers[file] = reader_.text(file);
     }
     const auto is_pointer = [&](const ObeyedPath& one) { return pointers.contains(one.path); };

@@ -101,6 +101,12 @@ bool is_in_force(const Plan& plan, const GitCopies& copies, const RealPath& path
   return (system.f_flags & ST_RDONLY) != 0 && (loss == Loss::kWriting || is_unreadable);
 }
 
+/// A scan of the sandbox's view also meets what sbx has put into a copy of the hooks.
+bool is_own_in_hooks(const GitCopies& copies, RealPath path) {
+  while (!path.is_root() && name_of(path) != kOwnInHooks) path = path.parent();
+  return !path.is_root() && copies.has(path.parent());
+}
+
 TreeMotion worse(TreeMotion one, TreeMotion other) {
   if (one == TreeMotion::kLostPaths || other == TreeMotion::kStill) return one;
   return other;
@@ -325,6 +331,7 @@ ScanResult Masks::enforce_matches(const RealPath& start,
         scan(patterns, {.enter = enter, .before_reading = before_reading, .start = start});
     all.motion = worse(all.motion, result.motion);
     for (const Found& found : result.found) {
+      if (is_own_in_hooks(copies_, found.path)) continue;
       if (!enforce_found(found)) all.motion = TreeMotion::kLostPaths;
       if (loss_at(found.path) != Loss::kNothing) all.found.push_back(found);
     }

@@ -169,6 +169,18 @@ TEST_CASE_METHOD(WatchedRun, "the copies follow the host, but not over the comma
   CHECK(read(".git/hooks/a") == "new\n");
 }
 
+TEST_CASE_METHOD(WatchedRun, "no pattern matches the names that sbx gives the copy of a config") {
+  NEEDS_COPIES();
+  must("git init -q .; git config user.name host");
+  flags = {"--watch", "all", "--deny", "*{.x,bx}", "--deny", "config-*"};
+  begin();
+  overflow_events();
+  write("later.x", kSecret);
+  CHECK_FALSE(can("cat later.x"));
+  CHECK(can("git config user.name"));
+  CHECK(said() == "host\n");
+}
+
 TEST_CASE_METHOD(WatchedRun, "a read-only copy keeps a new token out too") {
   NEEDS_COPIES();
   must("git init -q .; git config http.extraHeader old");

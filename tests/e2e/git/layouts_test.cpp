@@ -150,6 +150,16 @@ TEST_CASE_METHOD(GitProject, "launches start beside work trees that come and go"
   CHECK_FALSE(exists(".git/worktrees"));
 }
 
+TEST_CASE_METHOD(GitProject, "a launch in the middle of git worktree add undoes none of it") {
+  const std::string pointer = must("git worktree add -q --detach wt; cat wt/.git; : > wt/.git");
+  Process run = start_inside("echo up; until test -e done; do sleep 0.01; done");
+  run.await("up");
+  write("wt/.git", pointer);
+  write("done", "");
+  CHECK(run.wait().err.empty());
+  CHECK(read("wt/.git") == pointer);
+}
+
 TEST_CASE_METHOD(GitProject, "no run moves what the repo variable names") {
   write("prod.db", kSecret);
   write("sub/pub/key", kSecret);
