@@ -45,6 +45,10 @@ bool is_control(char32_t code) {
          (code >= 0x2066 && code <= 0x2069);
 }
 
+bool is_plain_ascii(std::string_view text) {
+  return std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; });
+}
+
 }  // namespace
 
 Character first_character(std::string_view text) {
@@ -65,8 +69,7 @@ Character first_character(std::string_view text) {
 }
 
 std::string printable(std::string_view text) {
-  const auto is_plain = [](char byte) { return byte >= ' ' && byte <= '~'; };
-  if (std::ranges::all_of(text, is_plain)) return std::string(text);
+  if (is_plain_ascii(text)) return std::string(text);
   std::string safe;
   while (!text.empty()) {
     const Character next = first_character(text);
@@ -107,6 +110,7 @@ std::string shell_word(std::string_view text) {
 }
 
 std::string with_unicode_escapes(std::string_view text) {
+  if (is_plain_ascii(text)) return std::string(text);
   std::string safe;
   while (!text.empty()) {
     const Character next = first_character(text);

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <future>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -49,6 +50,18 @@ bool is_doctors_launch(const PlanRequest& request) {
          words.back().starts_with("--");
 }
 
+/// To start OpenSSL takes half as long as to plan. So where a launch is likely to need it, the two
+/// go on side by side.
+std::future<Certificates> begin_certificates(const Policy& policy, const PlanRequest& request) {
+  const auto may_have_value = [&](const Credential& credential) {
+    return credential.file || request.anchors.environment.contains(credential.name);
+  };
+  const bool is_likely = request.purpose != Purpose::kInspect &&
+                         std::ranges::any_of(policy.credentials, may_have_value);
+  return std::async(is_likely ? std::launch::async | std::launch::deferred : std::launch::deferred,
+                    make_certificates, std::cref(policy), std::cref(request.anchors));
+}
+
 /// Tries a few times if the tree changes meanwhile.
 void plan_until_settled(Resolution& result, const PlanRequest& request) {
   constexpr int kMostPlans = 20;
@@ -58,9 +71,10 @@ void plan_until_settled(Resolution& result, const PlanRequest& request) {
     diagnostics = before_planning;
     result.plan.reset();
     diagnostics.attempt({}, [&] {
-      Plan plan = make_plan(result.policy, request, diagnostics);
       const bool launches = request.purpose != Purpose::kInspect;
-      if (launches) add_certificates(plan);
+      std::future<Certificates> certificates = begin_certificates(result.policy, request);
+      Plan plan = make_plan(result.policy, request, diagnostics);
+      if (launches && plan.network_plan.ca_file) add_certificates(plan, certificates.get());
       read_given_files(plan, diagnostics);
       add_description(plan, result.policy, launches ? getpid() : 0);
       result.plan = std::make_unique<const Plan>(std::move(plan));

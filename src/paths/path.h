@@ -28,12 +28,22 @@ inline bool is_device_path(std::string_view path) {
 }
 
 /// The parent of "/" is "/".
-inline std::string parent_of(std::string_view path) {
-  return std::string(path.substr(0, std::max<size_t>(path.rfind('/'), 1)));
+inline std::string_view parent_view(std::string_view path) {
+  return path.substr(0, std::max<size_t>(path.rfind('/'), 1));
 }
+
+inline std::string parent_of(std::string_view path) { return std::string(parent_view(path)); }
 
 inline std::string name_of(std::string_view path) {
   return std::string(path.substr(path.rfind('/') + 1));
+}
+
+/// Takes the next name off the front of `rest`. "" once there is none.
+inline std::string_view take_name(std::string_view& rest) {
+  while (rest.starts_with('/')) rest.remove_prefix(1);
+  const std::string_view name(rest.begin(), std::ranges::find(rest, '/'));
+  rest.remove_prefix(name.size());
+  return name;
 }
 
 /// `name` from `folder`, or `name` itself if it is absolute.
@@ -111,9 +121,10 @@ using PathSet = std::set<RealPath, PathOrder>;
 template <typename Value>
 using PathMap = std::map<RealPath, Value, PathOrder>;
 
-inline bool is_within_any(RealPath path, const PathSet& folders) {
-  while (!path.is_root() && !folders.contains(path)) path = path.parent();
-  return folders.contains(path);
+inline bool is_within_any(const RealPath& path, const PathSet& folders) {
+  std::string_view folder = path;
+  while (folder.size() > 1 && !folders.contains(folder)) folder = parent_view(folder);
+  return folders.contains(folder);
 }
 
 /// sbx's folder in the one that `variable` names, or else in `below_home`; "" if there is neither.

@@ -74,16 +74,18 @@ size_t match_one(const Glob::Token& token, std::string_view rest) {
 std::vector<size_t> first_group(std::string_view text) {
   std::vector<std::vector<size_t>> open;
   std::vector<size_t> first;
+  if (text.find('{') == kNowhere) return first;
   for (size_t i = 0; i < text.size(); ++i) {
     if (text[i] == '\\') {
       ++i;
     } else if (text[i] == '{') {
-      open.push_back({i});
+      open.emplace_back().reserve(16);
+      open.back().push_back(i);
     } else if (!open.empty() && (text[i] == ',' || text[i] == '}')) {
       std::vector<size_t>& group = open.back();
       group.push_back(i);
       if (text[i] == ',') continue;
-      if (group.size() > 2 && (first.empty() || group[0] < first[0])) first = group;
+      if (group.size() > 2 && (first.empty() || group[0] < first[0])) first = std::move(group);
       open.pop_back();
     }
   }
@@ -93,6 +95,11 @@ std::vector<size_t> first_group(std::string_view text) {
 
 bool is_special(char letter) {
   return letter == '*' || letter == '?' || letter == '[' || letter == '\\';
+}
+
+bool is_syntax(char letter) {
+  return is_special(letter) || letter == ']' || letter == '{' || letter == '}' || letter == ',' ||
+         letter == '$';
 }
 
 }  // namespace
@@ -117,7 +124,9 @@ Glob::Glob(std::string_view source, OwnSpelling own)
       }
       if (tokens_.empty() || tokens_.back().kind != Kind::kText)
         tokens_.push_back({.kind = Kind::kText});
-      tokens_.back().text += letter;
+      const std::string_view plain(rest.begin(), std::ranges::find_if(rest, is_special));
+      (tokens_.back().text += letter) += plain;
+      rest.remove_prefix(plain.size());
     }
   }
 }
@@ -154,15 +163,17 @@ bool Glob::is_literal() const {
 }
 
 std::string escape_pattern(std::string_view text) {
+  if (std::ranges::none_of(text, is_syntax)) return std::string(text);
   std::string escaped;
   for (const char letter : text) {
-    if (std::string_view("*?[]{},\\$").find(letter) != kNowhere) escaped += '\\';
+    if (is_syntax(letter)) escaped += '\\';
     escaped += letter;
   }
   return escaped;
 }
 
 std::string unescape_pattern(std::string_view text) {
+  if (text.find('\\') == kNowhere) return std::string(text);
   std::string plain;
   for (size_t i = 0; i < text.size(); ++i) {
     if (text[i] == '\\' && i + 1 < text.size()) ++i;
@@ -196,8 +207,10 @@ std::vector<std::string> expand_braces(std::string_view text) {
 }
 
 Pattern parse_pattern(std::string_view text, const std::string& folder, OwnSpelling own) {
-  Pattern pattern{.base = text.starts_with('/') ? "/" : folder};
-  for (const std::string_view name : split_in_place(text, '/')) {
+  Pattern pattern;
+  pattern.base.reserve(folder.size() + text.size() + 1);
+  pattern.base = text.starts_with('/') ? std::string_view("/") : folder;
+  for (std::string_view name = take_name(text); !name.empty(); name = take_name(text)) {
     if (name == ".") continue;
     const bool is_plain = std::none_of(name.begin(), name.end(), is_special);
     if (pattern.tail.empty() && is_plain) {

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <bit>
 
-#include "base/text.h"
 #include "paths/path.h"
 
 namespace sbx {
@@ -94,7 +93,8 @@ void PatternSet::add(const Pattern& pattern, int id) {
   static std::atomic<std::uint64_t> latest_edition = 0;
   edition_ = ++latest_edition;
   size_t node = 0;
-  for (const std::string_view name : split_in_place(pattern.base, '/')) {
+  std::string_view rest = pattern.base;
+  for (std::string_view name = take_name(rest); !name.empty(); name = take_name(rest)) {
     if (!pattern.tail.empty()) append_once(nodes_[node].pending, id);
     auto& literals = nodes_[node].literals;
     const auto edge = literals.find(name);

@@ -64,13 +64,13 @@ bool has_placeholder_mark(mode_t mode, uid_t owner) {
 }
 
 const FileStatus& Resolver::status(const RealPath& path) {
-  if (const auto known = seen_.find(path); known != seen_.end()) return known->second;
+  if (const auto known = seen_.find(path.str()); known != seen_.end()) return known->second;
   const FileStatus status = look_at(path);
   return seen_.emplace(path, status).first->second;
 }
 
 FileStatus Resolver::look_at(const RealPath& path) {
-  const auto parent = seen_.find(parent_of(path));
+  const auto parent = seen_.find(parent_view(path));
   if (parent != seen_.end() && parent->second.kind == FileKind::kMissing) return {};
   Looked<FileStatus> answer = examine_cached(path);
   if (answer.code() == EACCES) {
@@ -116,25 +116,20 @@ bool Resolver::could_create_in(const RealPath& folder) {
 Resolved Resolver::walk(const std::string& absolute_path, LastLink last_link) {
   constexpr size_t kMostLinks = 40;  // The kernel's limit.
   Resolved result;
-  std::vector<std::string> names;  // Still to walk; the next is last.
-  const auto push = [&](const std::string& text) {
-    const std::vector<std::string_view> pieces = split_in_place(text, '/');
-    names.insert(names.end(), pieces.rbegin(), pieces.rend());
-  };
-  // Most paths lie in a folder that has been walked to before.
-  if (const auto folder = walked_.find(parent_of(absolute_path)); folder != walked_.end()) {
-    result.path = RealPath::vouched(*folder);
-    push(name_of(absolute_path));
-  } else {
-    push(absolute_path);
-  }
-  while (!names.empty()) {
-    const std::string name = std::move(names.back());
-    names.pop_back();
+  // Most paths lie below a folder that has been walked to before.
+  std::string_view start = parent_view(absolute_path);
+  while (start.size() > 1 && !walked_.contains(start)) start = parent_view(start);
+  if (start.size() > 1) result.path = RealPath::vouched(std::string(start));
+  std::string_view rest =
+      std::string_view(absolute_path).substr(start.size() > 1 ? start.size() : 0);
+  std::string led_on;  // What `rest` lies in, once a link has been followed.
+  for (std::string_view name = take_name(rest); !name.empty(); name = take_name(rest)) {
     if (name == ".") continue;
     RealPath next = name == ".." ? result.path.parent() : result.path.child(name);
-    const bool is_kept = names.empty() && last_link == LastLink::kKeep;
-    if (status(next).kind != FileKind::kLink || is_kept) {
+    const bool is_last = rest.find_first_not_of('/') == std::string_view::npos;
+    const bool is_link = status(next).kind == FileKind::kLink;
+    if (!is_link && !is_last) walked_.insert(next.str());
+    if (!is_link || (is_last && last_link == LastLink::kKeep)) {
       result.path = std::move(next);
       continue;
     }
@@ -145,10 +140,10 @@ Resolved Resolver::walk(const std::string& absolute_path, LastLink last_link) {
     const std::string target = read_link(next).required();
     result.links.push_back({.path = std::move(next), .target = target});
     if (target.starts_with('/')) result.path = RealPath();
-    push(target);
+    led_on = target + std::string(rest);
+    rest = led_on;
   }
   result.kind = status(result.path).kind;
-  walked_.insert(parent_of(result.path));
 #ifdef __APPLE__
   const bool is_link = result.kind == FileKind::kLink;
   result.path =

@@ -77,9 +77,14 @@ class Resolver {
   FileStatus look_at(const RealPath& path);
   void account_for_refusal(const RealPath& path);
 
+  struct TextHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
   OnLockedFolder on_locked_;
-  std::unordered_map<std::string, FileStatus> seen_;
-  std::unordered_set<std::string> walked_;  ///< Folders that a walk has shown to be real paths.
+  std::unordered_map<std::string, FileStatus, TextHash, std::equal_to<>> seen_;
+  /// Folders that a walk has shown to be real paths.
+  std::unordered_set<std::string, TextHash, std::equal_to<>> walked_;
   PathSet locked_folders_;
   PathMap<bool> takes_new_names_;  ///< What could_create_in has found.
 };

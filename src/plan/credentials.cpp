@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <boost/algorithm/string/trim.hpp>
-#include <future>
 
 #include "base/text.h"
 #include "net/certificates.h"
@@ -100,12 +99,11 @@ bool sends_any_value(const Grants& grants) {
 }
 
 /// The user's own root certificates: those that the caller's variables name, or env.set does.
-std::vector<std::string> own_root_sources(const Context& context) {
+std::vector<std::string> own_root_sources(const Policy& policy, const Anchors& anchors) {
   Environment set;
-  for (const EnvRule& rule : context.policy.env) {
+  for (const EnvRule& rule : policy.env) {
     if (rule.action == EnvRule::Action::kSet) set[rule.name] = rule.value;
   }
-  const Anchors& anchors = context.anchors;
   std::vector<std::string> sources;
   for (const Environment* variables : {&anchors.environment, &std::as_const(set)}) {
     for (const std::string& source : named_ca_sources(*variables)) {
@@ -159,7 +157,7 @@ void read_credentials(GrantPhase& phase) {
   if (!sends_any_value(phase)) return;
   phase.reveal_sbx();
   // Whoever can add a root certificate can pose as the server, and be sent the value.
-  for (const std::string& source : own_root_sources(phase)) {
+  for (const std::string& source : own_root_sources(phase.policy, phase.anchors)) {
     phase.protections.push_back({.path = source,
                                  .reason = Rule::Kind::kCredential,
                                  .if_missing = Protection::IfMissing::kHold});
@@ -188,7 +186,6 @@ void hide_credentials(ProcessPhase& phase) {
   const RealPath file = phase.provide_file("roots.crt", {});
   for (const char* variable : kCaVariables) phase.set_variable(variable, file);
   phase.network_plan.ca_file = file;
-  phase.network_plan.ca_sources = own_root_sources(phase);
 }
 
 std::vector<std::string> without_values(const Grants& grants, std::vector<std::string> words) {
@@ -196,23 +193,24 @@ std::vector<std::string> without_values(const Grants& grants, std::vector<std::s
   return words;
 }
 
-void add_certificates(Plan& plan) {
-  NetworkPlan& network = plan.network_plan;
-  if (!network.ca_file) return;
-  // To start OpenSSL takes a while, so the roots are read meanwhile.
-  auto authority = std::async([] { return std::make_shared<const CertificateAuthority>(); });
-  network.roots = read_ca_certificates(network.ca_sources);
-  network.authority = authority.get();
+Certificates make_certificates(const Policy& policy, const Anchors& anchors) {
+  Certificates made{.authority = std::make_shared<const CertificateAuthority>(),
+                    .roots = read_ca_certificates(own_root_sources(policy, anchors))};
+  made.bundle = made.authority->certificate() + join(made.roots, "");
+  return made;
+}
+
+void add_certificates(Plan& plan, Certificates certificates) {
   // Only a server on the host's loopback gets a value without TLS.
   const auto is_remote = [](const Setting<HostPattern>& host) {
     return !host.value.covers("localhost");
   };
-  if (network.roots.empty() && std::ranges::any_of(plan.network.allow, is_remote)) {
+  if (certificates.roots.empty() && std::ranges::any_of(plan.network.allow, is_remote)) {
     throw Error("this system has no root certificates, so no credential's host could be verified",
                 "install ca-certificates, or name a file of roots in SSL_CERT_FILE");
   }
-  plan.own_files.at(*network.ca_file).text =
-      network.authority->certificate() + join(network.roots, "");
+  plan.own_files.at(*plan.network_plan.ca_file).text = std::move(certificates.bundle);
+  plan.network_plan.certificates = std::move(certificates);
 }
 
 }  // namespace sbx

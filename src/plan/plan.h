@@ -189,6 +189,12 @@ struct ResolverFile {
   std::string replaced;
 };
 
+struct Certificates {
+  std::shared_ptr<const CertificateAuthority> authority;
+  std::vector<std::string> roots;  ///< In PEM.
+  std::string bundle;              ///< The authority's certificate, and the roots.
+};
+
 struct NetworkPlan {
   /// Whether programs that ignore the proxy variables are to reach allowed hosts too. The backend
   /// may still find that this host cannot do it.
@@ -197,12 +203,9 @@ struct NetworkPlan {
 
   std::vector<PlannedCredential> credentials;
   /// If a credential has a value and a host: the file in Plan::own_files that is to hold the root
-  /// certificates, and where the user's own come from.
+  /// certificates.
   std::optional<RealPath> ca_file;
-  std::vector<std::string> ca_sources;
-  // add_certificates gives these two.
-  std::shared_ptr<const CertificateAuthority> authority;
-  std::vector<std::string> roots;  ///< In PEM.
+  Certificates certificates;  ///< add_certificates gives these.
 };
 
 /// A policy resolved against this host: all that a backend needs, and nothing about how it works.
@@ -306,8 +309,11 @@ struct PlanRequest {
 /// Reads the disk and changes nothing. The result is not to be run if `diagnostics` has an error.
 Plan make_plan(const Policy& policy, const PlanRequest& request, Diagnostics& diagnostics);
 
-/// For a launch: makes the run's certificate authority, and fills in NetworkPlan::ca_file.
-void add_certificates(Plan& plan);
+/// Makes a run's certificate authority, and reads the roots that the policy and the caller name.
+Certificates make_certificates(const Policy& policy, const Anchors& anchors);
+
+/// For a launch whose plan has NetworkPlan::ca_file: fills that in.
+void add_certificates(Plan& plan, Certificates certificates);
 
 /// Whether `sbx allow` is to reach the run, through a socket in the store.
 bool takes_allow(const Plan& plan);

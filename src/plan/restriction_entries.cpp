@@ -48,7 +48,7 @@ class EntryResolver {
         {.kind = protection.kind,
          .rule = entry != nullptr ? *entry : own_rule(protection.reason, protection.path),
          .origin = entry != nullptr ? origin_of(*entry) : Restriction::kOwnOrigin});
-    NamedPath& named = add_named(id, protection.path, protection.if_missing);
+    NamedPath& named = add_named(id, disk_.locate(protection.path), protection.if_missing);
     named.presence = protection.presence;
     named.names_folder = ends_as_folder(protection.path);
   }
@@ -210,19 +210,28 @@ class EntryResolver {
     for (const Pattern& pattern : expanded.patterns) {
       if (!pattern.tail.empty()) {
         add_wildcard(id, pattern);
-      } else if ((!entry.optional && !entry.text.starts_with('~')) ||
-                 !is_kernel_path(pattern.base)) {
-        const IfMissing if_missing = holds ? IfMissing::kHold : IfMissing::kIgnore;
-        NamedPath& named = add_named(id, pattern.base, if_missing);
-        named.names_folder = ends_as_folder(entry.text);
-        phase_.refuse_kernel_folder(named.path);
+        continue;
       }
+      if ((entry.optional || entry.text.starts_with('~')) && is_kernel_path(pattern.base)) continue;
+      const Resolved location = disk_.locate(pattern.base);
+      if (!entry.rule.is_written() && stays_out_of_sight(location)) continue;
+      NamedPath& named = add_named(id, location, holds ? IfMissing::kHold : IfMissing::kIgnore);
+      named.names_folder = ends_as_folder(entry.text);
+      phase_.refuse_kernel_folder(named.path);
     }
     const bool has_brackets = entry.text.find('[') != std::string::npos;
     if (has_brackets && !expanded.plain && !expanded.patterns.empty()) {
       // A file may really be named "[id]", and that may be a link, or lead through one.
-      add_named(id, expanded.as_text, IfMissing::kIgnore);
+      add_named(id, disk_.locate(expanded.as_text), IfMissing::kIgnore);
     }
+  }
+
+  /// Most paths that the built-ins name are missing, in a home that is hidden. No mount could come
+  /// of a rule there, so it would only cost time.
+  [[nodiscard]] bool stays_out_of_sight(const Resolved& location) const {
+    return location.kind == FileKind::kMissing && location.links.empty() &&
+           !phase_.capabilities.rules_follow_names &&
+           access_.verdict(location.path).is_hidden_home();
   }
 
   /// A variable such as HISTFILE or HOME may be /dev/null, to say that there is no such file.
@@ -262,8 +271,7 @@ class EntryResolver {
     access_.cover(id, {.base = base.path, .tail = pattern.tail});
   }
 
-  NamedPath& add_named(size_t id, const std::string& path, IfMissing if_missing) {
-    const Resolved location = disk_.locate(path);
+  NamedPath& add_named(size_t id, const Resolved& location, IfMissing if_missing) {
     phase_.paths.pin(location.links);
     access_.cover(id, {.base = location.path});
     return named_.emplace_back(

@@ -231,6 +231,12 @@ Value parse_document(std::string name, std::string text) {
   }
 }
 
+Value parse_own_document(std::string name, std::string text) {
+  const auto source =
+      std::make_shared<const Source>(Source{.name = std::move(name), .text = std::move(text)});
+  return convert_toml(toml::parse(source->text), source);
+}
+
 Value& member_of(Value& table, const std::string& key, Type type) {
   for (Value& member : table.items) {
     if (member.key == key) return member;

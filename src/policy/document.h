@@ -32,6 +32,9 @@ void check_encoding(const std::shared_ptr<const Source>& source);
 /// usual causes, such as UTF-16 or curly quotes.
 Value parse_document(std::string name, std::string text);
 
+/// The same without the search for those causes, for a built-in policy.
+Value parse_own_document(std::string name, std::string text);
+
 // Documents that sbx makes itself, from flags or from another tool's settings.
 
 /// The member `key` of `table`, which is added with `type` if it is not there. The reference

@@ -137,7 +137,7 @@ FileEntry read_file_entry(const Field& table) {
 }
 
 void read_option(const Field& option, PathEntry& entry) {
-  const std::string& name = option.key;
+  const std::string_view name = option.key;
   if (name == "optional") entry.optional = option.boolean();
   if (name == "create") entry.create = option.boolean();
   if (name == "not_home") entry.not_home = option.boolean();
@@ -181,11 +181,15 @@ void read_option(const Field& option, PathEntry& entry) {
 }
 
 /// Reads an entry that is a table into `entry`, and returns its member `path`.
-const Value& read_options(const Field& table, std::vector<std::string> known, PathEntry& entry) {
-  known.emplace_back("path");
+const Value& read_options(const Field& table, const std::vector<std::string>& options,
+                          PathEntry& entry) {
   const Value* path = nullptr;
   for (const Value& item : table.value.items) {
-    if (std::count(known.begin(), known.end(), item.key) == 0) throw unknown_key(item, known);
+    if (item.key != "path" && std::ranges::count(options, item.key) == 0) {
+      std::vector<std::string> known = options;
+      known.emplace_back("path");
+      throw unknown_key(item, known);
+    }
     Field option = table.member(item);
     option.key = item.key;
     if (item.key == "path") path = &item;
@@ -198,10 +202,10 @@ const Value& read_options(const Field& table, std::vector<std::string> known, Pa
 
 /// Refuses an option that would have no effect beside the others.
 void check_options(const PathEntry& entry, bool is_restriction) {
-  const auto require = [](bool is_used, const std::string& option, bool has_other,
-                          const std::string& other) {
-    if (is_used && !has_other)
-      throw Error(option + " needs " + other, "add that, or remove " + option);
+  const auto require = [](bool is_used, const char* option, bool has_other, const char* other) {
+    if (!is_used || has_other) return;
+    throw Error(std::string(option) + " needs " + other,
+                std::string("add that, or remove ") + option);
   };
   require(!entry.files.empty(), "files", entry.create, "create = true");
   require(entry.is_private, "private", entry.cache, "cache = true");
@@ -243,7 +247,7 @@ PathEntry with_path(PathEntry entry, const Field& field) {
   entry.text = field.string();
   if (field.origin == Origin::Kind::kFlags) {
     entry.text = escape_variables(entry.text);
-  } else {
+  } else if (field.origin != Origin::Kind::kBuiltin) {
     refuse_control_characters(entry.text);
   }
   const bool is_restriction = field.key.starts_with("filesystem.deny");
@@ -336,10 +340,13 @@ std::vector<PathEntry> Field::paths(const std::vector<std::string>& options) con
   PathEntry shared;
   const Value& texts =
       value.type == Value::Type::kTable ? read_options(*this, options, shared) : value;
-  if (&texts == &value || texts.type != Value::Type::kArray)
-    return {with_path(std::move(shared), member(texts))};
-  if (texts.items.empty()) throw Error("the entry has no path", "list at least one");
   std::vector<PathEntry> entries;
+  if (&texts == &value || texts.type != Value::Type::kArray) {
+    entries.push_back(with_path(std::move(shared), member(texts)));
+    return entries;
+  }
+  if (texts.items.empty()) throw Error("the entry has no path", "list at least one");
+  entries.reserve(texts.items.size());
   member(texts).each([&](const Field& item) { entries.push_back(with_path(shared, item)); });
   return entries;
 }

@@ -22,7 +22,8 @@ namespace {
 
 template <typename Item>
 void append(std::vector<Item>& to, std::vector<Item>& from) {
-  std::move(from.begin(), from.end(), std::back_inserter(to));
+  if (to.empty()) return to.swap(from);
+  to.insert(to.end(), std::make_move_iterator(from.begin()), std::make_move_iterator(from.end()));
 }
 
 template <typename Item>
@@ -371,8 +372,9 @@ class Loader {
     diagnostics_.attempt({}, [&] {
       std::string text = read_text(located);
       if (located.builtin == nullptr) located.origin.text = text;
-      file = read_policy_file(parse_document(located.name, std::move(text)), located.origin.kind,
-                              budget_, diagnostics_);
+      const auto parse = located.builtin == nullptr ? parse_document : parse_own_document;
+      file = read_policy_file(parse(located.name, std::move(text)), located.origin.kind, budget_,
+                              diagnostics_);
     });
     chain_.push_back(located.identity);
     const std::string shown_folder = located.name.substr(0, located.name.rfind('/') + 1);

@@ -45,6 +45,7 @@ void read_restrictions(const Field& field, Policy& layer) {
     options.insert(options.end(),
                    {"keep_keys", "proxy_keys", "format", "fallback_env", "if_secret", "if_denied"});
   }
+  (layer.*kList).reserve(3 * field.value.items.size());
   field.each([&](const Field& item) {
     for (PathEntry& entry : item.paths(options)) (layer.*kList).push_back(std::move(entry));
   });
@@ -55,6 +56,7 @@ void read_home_paths(const Field& field, Policy& layer) {
   std::vector<std::string> options;
   if (kList == &HomePolicy::show) options = {"if_contains", "keep_keys", "format"};
   if (kList == &HomePolicy::cache) options = {"env", "if_program"};
+  (layer.home.*kList).reserve(field.value.items.size());
   field.each([&](const Field& item) {
     PathEntry entry = item.path(options);
     if (entry.text.find_first_of("*?[") != std::string::npos) {

@@ -89,8 +89,8 @@ ProxyConfig proxy_config(const Plan& plan, const SidecarRequest& request, Refusa
                      .needs_upstream = !plan.network.allow.empty(),
                      .secret = plan.capabilities.proxy_secret,
                      .machine_name = lowercase(machine_name()),
-                     .authority = plan.network_plan.authority,
-                     .roots = plan.network_plan.roots,
+                     .authority = plan.network_plan.certificates.authority,
+                     .roots = plan.network_plan.certificates.roots,
                      .on_decision = decision_log(request.net_log, refusals, warnings)};
   for (const PlannedCredential& credential : plan.network_plan.credentials) {
     if (credential.held) config.credentials.push_back(*credential.held);

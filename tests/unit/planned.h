@@ -25,6 +25,8 @@ inline sbx::Plan planned(const World& world, const std::string& text, sbx::Syste
                                                .diagnostics = found});
   sbx::Plan plan = sbx::make_plan(policy, request, found);
   if (!found.errors.empty()) throw sbx::Error(found.errors[0]);
-  if (request.purpose != sbx::Purpose::kInspect) sbx::add_certificates(plan);
+  if (request.purpose != sbx::Purpose::kInspect && plan.network_plan.ca_file) {
+    sbx::add_certificates(plan, sbx::make_certificates(policy, plan.anchors));
+  }
   return plan;
 }

@@ -185,9 +185,12 @@ class Builder {
   /// So the private home is an empty folder, and not a mask.
   void add_home(const RealPath& path) {
     if (is_closed(frames_.back().view) || frames_.back().view == View::kPrivate) {
-      return open_frame({.kind = Kind::kFolder, .path = path, .mode = kListable}, View::kHidden);
+      return open_frame(
+          {.kind = Kind::kFolder, .path = path, .mode = kListable, .placer = Placer::kGuard},
+          View::kHidden);
     }
-    open_frame({.kind = Kind::kTmpfs, .path = path, .mode = kListable}, View::kHidden);
+    open_frame({.kind = Kind::kTmpfs, .path = path, .mode = kListable, .placer = Placer::kGuard},
+               View::kHidden);
     frames_.back().ends_read_only = true;
   }
 
