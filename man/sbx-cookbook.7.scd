@@ -18,20 +18,18 @@ been tried, and nothing has been run on a Mac.
 
 # CODING AGENTS
 
-An agent's policy makes the work tree writable, but not the settings that run
-outside. It allows the agent's own hosts and no others. An API key in your
-environment stays outside: the agent can use it at its hosts, but cannot read it.
+An agent's policy makes the work tree writable, and allows only the agent's own hosts.
+An API key in your environment stays outside.
 
-Your own instructions, skills, commands, rules and MCP servers apply inside. The
+Your own instructions, skills, commands, rules and MCP servers apply inside, and the
 agent cannot change the originals. A setting that looks like a key is left out, and
 sbx names it once. An MCP server runs inside too, so it needs its host allowed.
 
-Log in once inside, and that serves every project. The agent's commands can read
-that login. Transcripts and all other state are kept apart for each work tree.
+Log in once inside, and that serves every project. To log out, remove the agent's
+folder in the store's agents/logins. Transcripts and all other state are kept apart
+for each work tree, in agents/projects.
 
-An agent's policy is no add-on, so it leaves out the project's trusted sbx.toml.
-To have both, write *-p sbx.toml -p claude*. A file that you name with *-p* is not
-checked against its trust record.
+*sbx show* _agent_ says what is taken over, and which version was tried.
 
 ## Claude Code
 
@@ -42,11 +40,6 @@ $ sbx run -p claude -- claude
 $ sbx wrap -p claude -p node -p net-npm claude
 ```
 
-"Don't ask again" writes .claude/settings.local.json, which the end of the run
-quarantines. Later runs in this work tree take the permissions from the quarantined
-file, and Claude Code outside does not. Remove that file to forget them. If the
-project has an untracked settings.local.json at launch, nothing can be saved there.
-
 ## Codex
 
 The browser comes back to port 1455 at the end of a login, so publish it once.
@@ -56,14 +49,9 @@ $ sbx run -p codex --listen 1455 -- codex login
 $ sbx run -p codex -- codex
 ```
 
-Codex makes sandboxes of its own, so this policy allows nesting. See NESTING in
-*sbx-security*(7) for the price. On macOS, where sandboxes do not nest, give codex
-the flag --sandbox danger-full-access.
-
 ## Gemini CLI
 
-The policy turns off Gemini's own sandbox, and has it print the address to log in
-at.
+It prints the address to log in at.
 
 ```
 $ sbx run -p gemini -- gemini
@@ -77,11 +65,6 @@ The policy knows the main providers. Name any other with its key and its host.
 $ sbx run -p opencode --credential LLM_KEY=api.example.com -- opencode
 ```
 
-It moves all four XDG folders. So git inside reads ~/.gitconfig, but not
-~/.config/git. go and pip miss their settings there too: name those files in GOENV
-and PIP_CONFIG_FILE. opencode stops if the project has an .opencode folder with no
-ignore file in it. Create .opencode/.gitignore once, outside.
-
 ## Another agent
 
 Give it a folder in the store for each work tree, through the variable that moves
@@ -89,7 +72,7 @@ its state. *files* brings your own set-up in.
 
 ```
 # agent.toml
-extends = ["default", "repo", "protect-settings"]
+extends = ["default", "repo"]
 
 [[filesystem.write]]
 path = "${XDG_STATE_HOME:-~/.local/state}/sbx/agents/projects/${repo_id}/mine"
@@ -135,16 +118,6 @@ gives it the line to ask you for.
 $ sbx allow
 $ sbx allow docs.example.com
 $ sbx allow --read ../lib --listen 5173
-```
-
-## Transcripts from version 0.2
-
-Version 0.2 kept every project's transcripts in one folder, which is now hidden.
-This run uses it in place of the work tree's own, and so can read all of them.
-
-```
-$ old=~/.local/state/sbx/agents/claude
-$ sbx run -p claude --write $old --env CLAUDE_CONFIG_DIR=$old -- claude --resume
 ```
 
 # SECRETS IN THE PROJECT
@@ -217,8 +190,7 @@ $ sbx run --connect 5173 --env XDG_CONFIG_HOME=/tmp/config -- \\
 ## Signing
 
 Sign with an ssh key that is in your ssh agent. Change the settings outside, since
-what a command stores in git's config stays inside. The command can use every key
-in the agent, but can read none.
+the command has only a copy of them.
 
 ```
 $ git config gpg.format ssh
@@ -228,9 +200,8 @@ $ sbx run -p ssh -- git commit -S -m "Fix the parser"
 
 ## Signing with gpg
 
-Start gpg's agent outside. The command can sign and decrypt with every key in it,
-but can export none. A passphrase is asked for outside, so use a graphical pinentry,
-or unlock the key first.
+Start gpg's agent outside. A passphrase is asked for there, so use a graphical
+pinentry, or unlock the key first.
 
 ```
 $ gpgconf --launch gpg-agent
@@ -325,11 +296,6 @@ $ sbx run -p java -p net-maven --keep-overlays -- mvn package
 $ sbx run -p java --keep-overlays -- mvn --offline test
 ```
 
-Gradle takes the same flags, and *-p net-github* to download itself. It has not been
-tried. The JVM cannot use a credential, since it does not read sbx's certificate.
-Where only the proxy variables work, as in the reduced tier, Maven 3.8 cannot use an
-allowlist.
-
 ## A private registry
 
 Have ~/.npmrc take the token from a variable, and make that a credential. npm can
@@ -408,7 +374,7 @@ extends = ["default"]
 mach_services = [
   "com.apple.FSEvents",                     # watchers; shows others' file names
   "com.apple.SystemConfiguration.configd",  # older uv
-  "com.apple.trustd.agent",                 # TLS in Go; leads past an allowlist
+  "com.apple.trustd.agent",                 # TLS in Go and pip; gets past an allowlist
 ]
 extra_rules = ["(allow ipc-sysv-shm)"]      # a PostgreSQL server
 
@@ -420,8 +386,6 @@ set = { JAVA_TOOL_OPTIONS = "-Djava.net.preferIPv4Stack=true" }  # --connect
 $ sbx check --strict --target macos -p mac.toml
 ```
 
-Under an allowlist, sbx gives the JVM that option and the proxy by itself.
-
 # SEE ALSO
 
-*sbx*(1), *sbx-policy*(5), *sbx-security*(7)
+*sbx*(1), *sbx-policy*(5), *sbx-git*(7), *sbx-security*(7)

@@ -3,17 +3,22 @@
 #ifdef __linux__
 
 #include <fcntl.h>
+#include <link.h>
 #include <linux/capability.h>
 #include <linux/nsfs.h>
+#include <malloc.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
+#include <span>
 
 #include "base/error.h"
 
@@ -64,6 +69,30 @@ sigset_t block_signals(std::initializer_list<int> numbers) {
 Fd signals_as_file(std::initializer_list<int> numbers) {
   const sigset_t set = block_signals(numbers);
   return Fd(checked(signalfd(-1, &set, SFD_NONBLOCK | SFD_CLOEXEC), "wait for signals"));
+}
+
+Fd open_timer(std::chrono::milliseconds delay) {
+  Fd timer(checked(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "make a timer"));
+  const itimerspec once{
+      .it_value = {.tv_sec = delay.count() / 1000, .tv_nsec = delay.count() % 1000 * 1'000'000}};
+  checked(timerfd_settime(timer.get(), 0, &once, nullptr), "set a timer");
+  return timer;
+}
+
+void release_unused_memory() {
+  malloc_trim(0);
+  const auto release = [](dl_phdr_info* program, size_t, void*) {
+    const auto page = static_cast<uintptr_t>(getpagesize());
+    for (const auto& segment : std::span(program->dlpi_phdr, program->dlpi_phnum)) {
+      if (segment.p_type != PT_LOAD || (segment.p_flags & PF_W) != 0) continue;
+      const uintptr_t start = program->dlpi_addr + segment.p_vaddr;
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      madvise(reinterpret_cast<void*>(start - start % page), start % page + segment.p_memsz,
+              MADV_DONTNEED);
+    }
+    return 1;  // The executable comes first.
+  };
+  dl_iterate_phdr(release, nullptr);
 }
 
 void run_in_child(const std::function<void()>& work) {

@@ -39,6 +39,13 @@ struct PipeEnds {
 /// Both ends are closed on exec.
 PipeEnds open_pipe();
 
+/// A descriptor that is readable once `delay` has passed.
+Fd open_timer(std::chrono::milliseconds delay);
+
+/// Gives back the freed heap, and unmaps the executable's read-only pages until they are used
+/// again.
+void release_unused_memory();
+
 /// Runs `work` in a child, and throws if it threw.
 void run_in_child(const std::function<void()>& work);
 

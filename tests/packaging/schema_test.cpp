@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <regex>
+#include <sstream>
 
 #include "packaging/interface.h"
 #include "support/catch.h"
@@ -78,6 +80,36 @@ TEST_CASE("the schema and the parser agree on the types that each key takes") {
     CAPTURE(verdict.policy, verdict.check.out, verdict.check.err);
     CHECK(verdict.schema_accepts == (verdict.check.status == 0));
   }
+}
+
+TEST_CASE("sbx-policy(5) gives each key an example that the schema accepts") {
+  SKIP_UNLESS(has_validator(), "no python3-jsonschema");
+  const std::regex heading(R"(# \[(\w+)\])");
+  const std::regex example(R"(\*(\w+)\*( = .*))");
+  const World world;
+  Words files;
+  std::string table;
+  std::istringstream page(source_text("man/sbx-policy.5.scd"));
+  for (std::string line; std::getline(page, line) && line != "# PATHS";) {
+    std::erase(line, '\\');
+    std::smatch parts;
+    if (std::regex_match(line, parts, heading)) table = parts.str(1) + ".";
+    if (!std::regex_match(line, parts, example)) continue;
+    const std::string key = (table == "credentials." ? table + "NAME." : table) + parts.str(1);
+    const bool needs_hosts = table == "credentials." && parts.str(1) != "hosts";
+    files.push_back(key);
+    world.write(key,
+                key + parts.str(2) + (needs_hosts ? "\ncredentials.NAME.hosts = 'a.test'" : ""));
+  }
+  const Names valid = ask_schema(world, files);
+  for (const std::string& key : policy_keys()) {
+    CAPTURE(key);
+    const bool is_in_a_table =
+        !matches(key, R"(^(filesystem|home|network|env|limits|run|credentials\.NAME)\.\w+$)")
+             .empty();
+    if (is_in_a_table) CHECK(valid.contains(key));
+  }
+  CHECK(valid == Names(files.begin(), files.end()));
 }
 
 TEST_CASE("the schema and the parser accept the same policies") {

@@ -31,6 +31,10 @@ using namespace std::chrono_literals;
 /// How long the command's children may clean up after Ctrl-C.
 constexpr auto kTimeToCleanUp = 5s;
 
+/// The guard has all the memory that the launch used. To release it would only slow a run this
+/// short.
+constexpr auto kShortRun = 250ms;
+
 Error as_error(const std::exception& failure) {
   const auto* error = dynamic_cast<const Error*>(&failure);
   return error != nullptr ? *error : Error(std::string("the guard failed: ") + failure.what());
@@ -108,7 +112,9 @@ class Guard {
     if (plan_.watch != WatchMode::kNone)
       watcher_.emplace(plan_, request_.events, placeholders_, *copies_);
     record_.emplace(plan_.quarantine, plan_.anchors.environment);
-    if (request_.setup.guard_stays) additions_.emplace(inherited_);
+    if (!request_.setup.guard_stays) return;
+    additions_.emplace(inherited_);
+    short_run_timer_ = open_timer(kShortRun);
   }
 
   /// Throws if bwrap ends first.
@@ -180,7 +186,12 @@ class Guard {
   void follow_command() {
     if (request_.setup.is_traced) pass_on_calls();
     load_filter(Filter::kGuard);
-    while (!serve_until({command_.get()}, -1ms)) {
+    while (!serve_until({command_.get(), short_run_timer_.get()}, -1ms)) {
+    }
+    if (!has_ended(command_)) {
+      release_unused_memory();
+      while (!serve_until({command_.get()}, -1ms)) {
+      }
     }
     const bool was_interrupted = request_.host.terminal && monitor_.saw_ctrl_c();
     if (was_interrupted && !has_ended(monitor_.process())) let_children_clean_up();
@@ -370,6 +381,7 @@ class Guard {
   std::vector<Error> hints_if_failed_ = plan_.hints_if_failed;
   Fd signals_;
   Fd command_;
+  Fd short_run_timer_;
   Fd netfilter_;  ///< To close it takes milliseconds, for which nobody should wait.
 };
 

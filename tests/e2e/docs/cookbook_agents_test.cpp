@@ -126,12 +126,14 @@ TEST_CASE_METHOD(AgentRecipe, "cookbook: Reviewing an agent's work first") {
   CHECK(must("git status --porcelain") == "?? work.txt\n");
 }
 
-TEST_CASE_METHOD(AgentRecipe, "cookbook: Transcripts from version 0.2") {
+TEST_CASE_METHOD(AgentRecipe, "the changelog's flags open the transcripts of version 0.2") {
   SKIP_UNLESS(guard_can_mount(), "needs the full tier");
   fake("claude", R"(cat "$CLAUDE_CONFIG_DIR/history" "$CLAUDE_CONFIG_DIR/.credentials.json")");
   write("~/.local/state/sbx/agents/claude/history", "old talk, ");
   write("~/.local/state/sbx/agents/claude/.credentials.json", "old login");
-  CHECK_THAT(cook(recipe("Transcripts from version 0.2")), has("old talk, old login"));
+  CHECK_THAT(cook("old=~/.local/state/sbx/agents/claude\n"
+                  "sbx run -p claude --write $old --env CLAUDE_CONFIG_DIR=$old -- claude --resume"),
+             has("old talk, old login"));
 }
 
 TEST_CASE_METHOD(Cookbook, "cookbook: Allowing more during a run") {

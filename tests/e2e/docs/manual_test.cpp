@@ -27,7 +27,9 @@ struct Example : World {
     write("Makefile", "all test:\n\t@echo tests pass\n");
     write(".env", kSecret);
     write("package.json", "{}");
-    write_program("~/tools/npm", "#!/bin/sh\n");  // The real one would call its registry.
+    // The real one would call its registry.
+    write_program("~/tools/npm",
+                  "#!/bin/sh\nsbx explain --json --host registry.npmjs.org | grep -q true\n");
     write_program("~/tools/claude", "#!/bin/sh\n");
     environment["PATH"] =
         path("~/.local/bin").string() + ":" + path("~/tools").string() + ":" + environment["PATH"];
@@ -92,8 +94,6 @@ TEST_CASE("the examples of the README and the manual work") {
       CHECK(std::filesystem::exists(source_file(block.substr(0, block.find_first_of(" \n")))));
     } else if (block.starts_with("bwrap ")) {
       CHECK_THAT(example.must(kShowProcesses), has("bwrap sbx-guard sbx-proxy bwrap sh "));
-    } else if (block.starts_with("import os")) {
-      CHECK_THAT(example.must(python(block)), has("Makefile"));
     } else if (block.find(":= exec.Command") != std::string::npos) {
       example.run_go(block);
     } else if (block.find("sbx run") < block.find('\n') && block.starts_with("#!")) {
