@@ -472,7 +472,8 @@ On macOS the copy lies elsewhere, and *fallback_env* or *fallback_files* must na
 	Brings your set-up into a folder that a grant creates in the store, at each launch. Each entry has a
 	*name*, and one of *link*, *copy*, *text* and *seed*. Missing paths are skipped.
 
-A *link* leads to the first path that exists, shown read-only. A name that ends in / gets one to each.
+A *link* leads to the first path that exists, which is shown read-only unless *show* is false. A name
+that ends in / gets one to each.
 With *adopt*, the newest file at the name or at these paths is first moved to the target. What else a
 command has put there becomes _name_.replaced-_number_.
 

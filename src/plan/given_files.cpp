@@ -25,8 +25,15 @@ class GivenFilePlanner {
     if (!entry.adopt.empty()) return add_adopting_link(entry);
     for (const std::string& text : entry.link) {
       for (const RealPath& path : paths_named_by(text)) {
-        add_link(place_of(entry.name.ends_with('/') ? entry.name + name_of(path) : entry.name),
-                 path);
+        const RealPath place =
+            place_of(entry.name.ends_with('/') ? entry.name + name_of(path) : entry.name);
+        // The first entry to take a name keeps it.
+        if (phase_.store.given_files.contains(place)) continue;
+        if (entry.show) {
+          add_shown_link(place, path);
+        } else {
+          phase_.store.given_files[place].target = path;
+        }
       }
     }
   }
@@ -110,9 +117,8 @@ class GivenFilePlanner {
     return true;
   }
 
-  /// The first entry to take a name keeps it.
-  void add_link(const RealPath& place, const RealPath& path) {
-    if (phase_.store.given_files.contains(place) || !show(path)) return;
+  void add_shown_link(const RealPath& place, const RealPath& path) {
+    if (!show(path)) return;
     const RealPath target = phase_.disk.resolve(path).path;
     phase_.store.given_files[place].target = target;
     // Installers and dotfile managers fill such a folder with links.

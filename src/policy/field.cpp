@@ -98,6 +98,7 @@ void check_file_entry(const FileEntry& file) {
   if (file.writable && !file.link.empty()) {
     throw Error("a link is as writable as its target", "remove writable");
   }
+  if (!file.show && file.link.empty()) throw Error("only link takes show", "remove it");
 }
 
 FileEntry read_file_entry(const Field& table) {
@@ -127,9 +128,11 @@ FileEntry read_file_entry(const Field& table) {
       file.keep_keys = field.name_patterns();
     } else if (key == "writable") {
       file.writable = field.boolean();
+    } else if (key == "show") {
+      file.show = field.boolean();
     } else {
       throw unknown_key(member, {"name", "link", "adopt", "copy", "seed", "text", "format",
-                                 "keep_keys", "writable"});
+                                 "keep_keys", "writable", "show"});
     }
   }
   check_file_entry(file);

@@ -80,6 +80,7 @@ struct FileEntry {
   std::optional<SettingsFormat> format;
   std::vector<std::string> keep_keys;
   bool writable = false;
+  bool show = true;
 };
 
 /// A path as written, and its options, which "Entry options" in sbx-policy(5) defines. Its syntax

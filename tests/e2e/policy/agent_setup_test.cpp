@@ -127,6 +127,21 @@ TEST_CASE_METHOD(TwoProjects, "what Claude Code was told not to ask again lasts 
   CHECK_FALSE(exists("~/.claude"));
 }
 
+TEST_CASE_METHOD(TwoProjects, "under opencode, other tools find their settings, and no token") {
+  flags = {"-p", "opencode"};
+  write("~/.config/git/config", "[alias]\nmine = status --short\n");
+  write("~/.config/git/ignore", "*.note\n");
+  write("~/.config/git/credentials", kSecret);
+  write("~/.config/pip/pip.conf", "[global]\nindex-url = https://me:" + kSecret + "@a.test/\n");
+  write("~/.config/go/notes", kSecret);
+  write("~/.local/share/mise/installs/tool", "installed\n");
+  write("a.note", "");
+  write("b", "");
+  CHECK(in("project", "git mine; cat $XDG_DATA_HOME/mise/installs/tool") == "?? b\ninstalled\n");
+  CHECK_THAT(in("project", "grep -Rs . $XDG_CONFIG_HOME; true"),
+             has("https://a.test/") && !has(kSecret));
+}
+
 TEST_CASE_METHOD(World, "the help mentions the agents") {
   CHECK_THAT(sbx({"--help"}).out,
              has("-p claude") && has("codex") && has("gemini") && has("opencode"));
