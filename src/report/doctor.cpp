@@ -23,10 +23,13 @@ namespace {
 
 using Health = Finding::Health;
 
-/// The first line of a failed launch's messages that is not a warning.
+/// The first of a failed launch's messages that is not a warning, without its position.
 std::string first_error(const Outcome& outcome) {
   for (const std::string& line : split(outcome.err, "\n")) {
-    if (!line.starts_with(' ') && line.find(" warning: ") == std::string::npos) return line;
+    if (line.starts_with(' ') || line.find(" warning: ") != std::string::npos) continue;
+    constexpr std::string_view kLabel = " error: ";
+    const size_t label = line.find(kLabel);
+    return label == std::string::npos ? line : line.substr(label + kLabel.size());
   }
   return "it failed without a message";
 }

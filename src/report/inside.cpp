@@ -105,6 +105,16 @@ std::string told_reason(const json::value& rule) {
          text_of(rule.at("file")) + (line > 0 ? ":" + std::to_string(line) : "") + ")";
 }
 
+/// Whether `path` is one of the folders that sbx puts in place of the hidden `top`, on the way to
+/// what it shows. Unlike a folder that was added, none of those has a write bit.
+bool stands_in_for_hidden(Resolver& disk, RealPath path, const std::string& top) {
+  for (; is_within(path, top) && !path.is_root(); path = path.parent()) {
+    const FileStatus status = disk.status(path);
+    if (status.kind != FileKind::kFolder || (status.mode & 0222) != 0) return false;
+  }
+  return true;
+}
+
 /// Whether a server listens on the sandbox's loopback. It makes no connection.
 bool is_served_inside(std::uint16_t port) {
   const Fd probe = tcp_socket(AF_INET);
@@ -220,7 +230,10 @@ Explanation OwnSandbox::explain_path(const std::string& given, const Style& styl
   const RealPath existing = disk.nearest_existing(file.path);
   const bool is_own = kind == "scratch" || kind == "private";
   const bool may_be_hosts = is_own && existing != file.path && !is_within(file.path, "/proc");
-  const bool reads = access(existing.c_str(), R_OK) == 0 && !(may_be_hosts && kind == "private");
+  const bool is_hidden =
+      kind == "hidden" && stands_in_for_hidden(disk, existing, text_of(entry.at("path")));
+  const bool reads =
+      access(existing.c_str(), R_OK) == 0 && !is_hidden && !(may_be_hosts && kind == "private");
   const bool writes = access(existing.c_str(), W_OK) == 0;
   const bool is_masked = (disk.status(existing).mode & 0666) == 0;
   const bool is_denied =
@@ -253,9 +266,11 @@ Explanation OwnSandbox::explain_path(const std::string& given, const Style& styl
         detail_line("to read", "if the host has it, ask the user to do this outside the sandbox:");
     text += "    " + line_for("folders", "--read", file.path) + "\n";
   } else if (!writes) {
-    const bool is_file = disk.status(existing).kind == FileKind::kFile;
+    // A file is often saved by a rename, which takes its folder. But that may be all of home.
+    const bool takes_folder = disk.status(existing).kind == FileKind::kFile &&
+                              entry_for(existing.parent()).at("read").as_bool();
     text += detail_line("to write", "ask the user to start the run again with --write " +
-                                        shell_word(is_file ? existing.parent() : existing));
+                                        shell_word(takes_folder ? existing.parent() : existing));
   }
   return {.text = text,
           .fields = json::object({{"path", spelled.str()},

@@ -48,6 +48,26 @@ TEST_CASE_METHOD(World, "the lines that explain gives inside work outside") {
         "True True True");
 }
 
+TEST_CASE_METHOD(World, "explain inside tells the private home from a folder that was added") {
+  write("~/src/lib/a.txt", "");
+  write("~/src/other/a.txt", "");
+  write("~/.gitconfig", "");
+  flags = {"-p", "claude"};
+  const std::string ask = "sbx explain ~/src/lib/a.txt ~/src/other ~/absent";
+  CHECK_THAT(output(*this, ask),
+             has("--read " + path("~/src/other").string()) && !has("read only") && !has("--write"));
+  if (!guard_can_mount()) return;
+
+  Process run = start_inside("echo waiting; until test -e go; do sleep 0.01; done\n" + ask +
+                             " --json > answers; sbx explain ~/src/other/a.txt > advice");
+  run.await("waiting");
+  must("sbx allow --read ~/src/lib --read ~/src/other/a.txt");
+  write("go", "");
+  run.wait();
+  CHECK(from_json(*this, read("answers"), "[one['read'] for one in it]") == "[True, False, False]");
+  CHECK_THAT(read("advice"), has("--write " + path("~/src/other/a.txt").string()));
+}
+
 TEST_CASE_METHOD(World, "explain inside reveals no name that the command could not see") {
   write("~/merger/plan.txt", "");
   write("~/policies/payroll.toml",
