@@ -6,28 +6,30 @@ sbx-cookbook - recipes for everyday work in an sbx sandbox
 
 # DESCRIPTION
 
-Run each recipe in your project's folder. A line that starts with $ is a command.
-A block that starts with a file's name is that file. *sbx*(1) defines the terms.
+Run each recipe in your project's folder. A line that starts with $ is a
+command. A block that starts with a file's name is that file. *sbx*(1) defines
+the terms.
 
-When something else fails, write *sbx trace* in place of *sbx run*. It names the rule
-that refused, and the flag that would allow it.
+When something else fails, write *sbx trace* in place of *sbx run*. It names the
+rule that refused, and the flag that would allow it.
 
-The recipes are for Linux. A test runs each one against mock servers, some with a
-small script in place of the real tool. No real service and no browser login has
-been tried, and nothing has been run on a Mac.
+The recipes are for Linux. A test runs each one against mock servers, some with
+a small script in place of the real tool. No real service and no browser login
+has been tried, and nothing has been run on a Mac.
 
 # CODING AGENTS
 
-An agent's policy makes the work tree writable, and allows only the agent's own hosts.
-An API key in your environment stays outside.
+An agent's policy makes the work tree writable, and allows only the agent's own
+hosts. An API key in your environment stays outside.
 
-Your own instructions, skills, commands, rules and MCP servers apply inside, and the
-agent cannot change the originals. A setting that looks like a key is left out, and
-sbx names it once. An MCP server runs inside too, so it needs its host allowed.
+Your own instructions, skills, commands, rules and MCP servers apply inside, and
+the agent cannot change the originals. A setting that looks like a key is left
+out, and sbx names it once. An MCP server runs inside too, so it needs its host
+allowed.
 
-Log in once inside, and that serves every project. To log out, remove the agent's
-folder in the store's agents/logins. Transcripts and all other state are kept apart
-for each work tree, in agents/projects.
+Log in once inside, and that serves every project. To log out, remove the
+agent's folder in the store's agents/logins. Transcripts and all other state are
+kept apart for each work tree, in agents/projects.
 
 *sbx show* _agent_ says what is taken over, and which version was tried.
 
@@ -67,8 +69,8 @@ $ sbx run -p opencode --credential LLM_KEY=api.example.com -- opencode
 
 ## Another agent
 
-Give it a folder in the store for each work tree, through the variable that moves
-its state. *files* brings your own set-up in.
+Give it a folder in the store for each work tree, through the variable that
+moves its state. *files* brings your own set-up in.
 
 ```
 # agent.toml
@@ -100,7 +102,8 @@ $ sbx run -p codex --write ~/.codex --deny '!~/.codex' \\
 
 ## Reviewing an agent's work first
 
-The project changes only at the last line. Use *sbx draft discard* to drop the work.
+The project changes only at the last line. Use *sbx draft discard* to drop the
+work.
 
 ```
 $ sbx run -p claude --draft fix -- claude
@@ -110,9 +113,9 @@ $ sbx draft apply fix
 
 ## Allowing more during a run
 
-In a second terminal, see what the run was refused. Then add a host, show a folder,
-or publish the agent's dev server. Each agent is told to run *sbx explain*, which
-gives it the line to ask you for.
+In a second terminal, see what the run was refused. Then add a host, show a
+folder, or publish the agent's dev server. Each agent is told to run *sbx
+explain*, which gives it the line to ask you for.
 
 ```
 $ sbx allow
@@ -189,8 +192,8 @@ $ sbx run --connect 5173 --env XDG_CONFIG_HOME=/tmp/config -- \\
 
 ## Signing
 
-Sign with an ssh key that is in your ssh agent. Change the settings outside, since
-the command has only a copy of them.
+Sign with an ssh key that is in your ssh agent. Change the settings outside,
+since the command has only a copy of them.
 
 ```
 $ git config gpg.format ssh
@@ -208,7 +211,8 @@ $ gpgconf --launch gpg-agent
 $ sbx run -p gpg -- git commit -S -m "Fix the parser"
 ```
 
-If gpg keeps its public keys in keyboxd, run gpg --export > ~/.gnupg/pubring.gpg once.
+If gpg keeps its public keys in keyboxd, run gpg --export > ~/.gnupg/pubring.gpg
+once.
 
 ## pre-commit
 
@@ -246,8 +250,8 @@ $ sbx run --credential GH_TOKEN=github.com -- git push origin HEAD
 
 ## gh and git push, for one repository
 
-This uses the login that gh has outside. The token stays there, and goes only into
-the listed requests. Any other request to these two hosts is refused.
+This uses the login that gh has outside. The token stays there, and goes only
+into the listed requests. Any other request to these two hosts is refused.
 
 ```
 # github.toml
@@ -275,14 +279,17 @@ $ sbx run -p github.toml -- gh api repos/me/app/pulls \\
     -f title="Fix the parser" -f head=work -f base=main
 ```
 
-For an agent, write *-p claude -p github.toml*. The remote must be an https URL that
-ends in .git. sbx sees a request's method and path, so these cannot be limited:
+For an agent, write *-p claude -p github.toml*. The remote must be an https URL
+that ends in .git. sbx sees a request's method and path, so these cannot be
+limited:
 
-- The branch of a push. The command can overwrite or delete any branch or tag that
-  your login can. Protect those on GitHub.
-- GraphQL, which *gh pr*, *gh issue* and *gh repo* use. All of it is POST /graphql,
-  and to list that would open every repository. Use *gh api*, as above.
-- What the command writes in a commit or a comment, which others may be able to read.
+- The branch of a push. The command can overwrite or delete any branch or tag
+  that your login can. Protect those on GitHub.
+- GraphQL, which *gh pr*, *gh issue* and *gh repo* use. All of it is POST
+  /graphql, and to list that would open every repository. Use *gh api*, as
+  above.
+- What the command writes in a commit or a comment, which others may be able to
+  read.
 
 # PACKAGES
 
@@ -298,8 +305,8 @@ $ sbx run -p java --keep-overlays -- mvn --offline test
 
 ## A private registry
 
-Have ~/.npmrc take the token from a variable, and make that a credential. npm can
-then log in, and no install script can read the token.
+Have ~/.npmrc take the token from a variable, and make that a credential. npm
+can then log in, and no install script can read the token.
 
 ```
 # ~/.npmrc
@@ -312,16 +319,17 @@ $ sbx run -p node --credential NPM_TOKEN=npm.example.com \\
     --env npm_config_cafile=/dev/.sbx/roots.crt -- npm install
 ```
 
-The *--env* is needed only if an npmrc sets cafile. npm would then trust that file
-alone, and not sbx's certificate. Under *--nested*, write /run in place of /dev.
+The *--env* is needed only if an npmrc sets cafile. npm would then trust that
+file alone, and not sbx's certificate. Under *--nested*, write /run in place of
+/dev.
 
 # CONTAINERS AND CI
 
 ## Docker
 
-Whoever can use Docker's socket can do anything on the host, so do not pass it in.
-Start the services outside, and connect to their ports. Write-protect the file
-that describes them, since you will run it outside again.
+Whoever can use Docker's socket can do anything on the host, so do not pass it
+in. Start the services outside, and connect to their ports. Write-protect the
+file that describes them, since you will run it outside again.
 
 ```
 $ docker compose up -d db
@@ -356,8 +364,8 @@ $ sbx check --strict -p sbx.toml
 $ sbx run -p sbx.toml --timeout 30m --net-log ../net.jsonl -- make test
 ```
 
-A pull request can change sbx.toml. For one from a stranger, take the policy from
-your own branch.
+A pull request can change sbx.toml. For one from a stranger, take the policy
+from your own branch.
 
 # ON A MAC
 
