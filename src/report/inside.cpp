@@ -230,10 +230,13 @@ Explanation OwnSandbox::explain_path(const std::string& given, const Style& styl
   const RealPath existing = disk.nearest_existing(file.path);
   const bool is_own = kind == "scratch" || kind == "private";
   const bool may_be_hosts = is_own && existing != file.path && !is_within(file.path, "/proc");
-  const bool is_hidden =
-      kind == "hidden" && stands_in_for_hidden(disk, existing, text_of(entry.at("path")));
-  const bool reads =
-      access(existing.c_str(), R_OK) == 0 && !is_hidden && !(may_be_hosts && kind == "private");
+  const auto is_hidden = [&](const RealPath& path) {
+    const json::value& around = entry_for(path);
+    return around.at("access") == "hidden" &&
+           stands_in_for_hidden(disk, path, text_of(around.at("path")));
+  };
+  const bool reads = access(existing.c_str(), R_OK) == 0 && !is_hidden(existing) &&
+                     !(may_be_hosts && kind == "private");
   const bool writes = access(existing.c_str(), W_OK) == 0;
   const bool is_masked = (disk.status(existing).mode & 0666) == 0;
   const bool is_denied =
@@ -267,8 +270,8 @@ Explanation OwnSandbox::explain_path(const std::string& given, const Style& styl
     text += "    " + line_for("folders", "--read", file.path) + "\n";
   } else if (!writes) {
     // A file is often saved by a rename, which takes its folder. But that may be all of home.
-    const bool takes_folder = disk.status(existing).kind == FileKind::kFile &&
-                              entry_for(existing.parent()).at("read").as_bool();
+    const bool takes_folder =
+        disk.status(existing).kind == FileKind::kFile && !is_hidden(existing.parent());
     text += detail_line("to write", "ask the user to start the run again with --write " +
                                         shell_word(takes_folder ? existing.parent() : existing));
   }
