@@ -176,7 +176,9 @@ GitEntries Git::read_index() const {
     // "MODE ID STAGE\tPATH"
     const size_t tab = entry.find('\t');
     const bool is_merged = entry.at(tab - 1) == '0';
-    entries[entry.substr(tab + 1)] += entry.substr(0, tab - 2) + (is_merged ? "" : "\n");
+    // git lists them in order.
+    const auto listed = entries.try_emplace(entries.end(), entry.substr(tab + 1));
+    listed->second.append(entry, 0, tab - 2).append(is_merged ? "" : "\n");
   }
   return entries;
 }

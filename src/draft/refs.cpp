@@ -130,6 +130,7 @@ std::string entry_at(const GitEntries& entries, const std::string& path) {
 
 std::vector<std::string> differing_paths(const GitEntries& first, const GitEntries& second) {
   std::vector<std::string> paths;
+  if (first == second) return paths;
   for (const auto& [path, entry] : first) {
     if (entry != entry_at(second, path)) paths.push_back(path);
   }

@@ -132,9 +132,15 @@ Git DraftRepository::copy_of(const std::string& name, const GitStateFiles& files
   return make_git_directory(*draft_, temporary(name), format_, all, temporary("objects"));
 }
 
-GitState DraftRepository::read_copy(const Git& git) const {
+GitState DraftRepository::read_copy(const std::string& name, const Git& git) const {
   GitState state = git.read_refs();
-  if (work_tree_) state.index = git.read_index();
+  if (!work_tree_) return state;
+  // A large index takes long to list, and mostly neither side has changed it.
+  const std::string own = temporary(name + "/index");
+  const std::string hosts = temporary("host/index");
+  const bool is_hosts =
+      state_at(own).is_file() && state_at(hosts).is_file() && have_same_bytes(own, hosts);
+  state.index = is_hosts ? host_.index : git.read_index();
   return state;
 }
 
@@ -151,7 +157,7 @@ void DraftRepository::read(const std::vector<DraftChange>& changes) {
   });
   if (work_tree_) host_.index = copy_of("host", hosts_index).read_index();
   draft_git_ = copy_of("draft", draft_files_);
-  drafts_ = read_copy(*draft_git_);
+  drafts_ = read_copy("draft", *draft_git_);
   read_baseline();
   read_linked_work_trees(changes);
 
@@ -220,13 +226,13 @@ void DraftRepository::read_baseline() {
   const Baseline baseline = draft_->baseline();
   if (state_at(baseline.start_of(path_)).exists()) {
     start_git_ = copy_of("start", git_state_files(baseline.start_of(path_)));
-    start_ = read_copy(*start_git_);
+    start_ = read_copy("start", *start_git_);
     first_commit_ = start_.head.commit;
   } else {
     guess_start();
   }
   if (state_at(baseline.applied_of(path_)).exists()) {
-    start_ = read_copy(copy_of("applied", git_state_files(baseline.applied_of(path_))));
+    start_ = read_copy("applied", copy_of("applied", git_state_files(baseline.applied_of(path_))));
   }
 }
 

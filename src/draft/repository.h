@@ -88,7 +88,7 @@ class DraftRepository {
   [[nodiscard]] std::vector<Error> notes() const;
 
   [[nodiscard]] Git copy_of(const std::string& name, const GitStateFiles& files) const;
-  [[nodiscard]] GitState read_copy(const Git& git) const;
+  [[nodiscard]] GitState read_copy(const std::string& name, const Git& git) const;
   /// Lines for `git rev-list --stdin` that leave out what the host's refs reach.
   [[nodiscard]] std::string all_but_hosts() const;
   [[nodiscard]] GitEntries tree_of(const std::string& commit) const;
