@@ -338,7 +338,7 @@ err := cmd.Run()
 
 # DRAFTS
 
-Your later changes show through wherever the draft has not written, though a
+A draft begins at the run that first changes something. Your later changes show through wherever the draft has not written, though a
 live run may miss them. Write grants outside the project stay real, but for a
 git directory and the rest of the work tree, which become read-only. Writes to
 an overlay or a scratch folder are not in the draft. Inside:

@@ -656,8 +656,12 @@ std::vector<Error> DraftRepository::notes() const {
 }
 
 void DraftRepository::note_applied() const {
+  if (!draft_git_) return;
   const std::string folder = draft_->baseline().applied_of(path_);
-  for (const auto& [relative, file] : draft_files_) copy_file(file, temporary("next/" + relative));
+  // Some of the draft's files are the host's, which git may have just replaced. The copy has them.
+  for (const auto& [relative, file] : git_state_files(temporary("draft"))) {
+    copy_file(file, temporary("next/" + relative));
+  }
   flush_file_system(temporary("next"));
   make_folders(parent_of(folder), 0700);
   const bool is_gone = rename(folder.c_str(), temporary("last").c_str()) == 0 || errno == ENOENT;

@@ -92,6 +92,21 @@ TEST_CASE_METHOD(Drafting, "no ref of a reftable is lost", "[toolchain]") {
         "main 30\nold one\nsbx/d agent\nv1 one\n");
 }
 
+TEST_CASE_METHOD(Drafting, "a partial apply outlasts git's compaction of a reftable",
+                 "[toolchain]") {
+  SKIP_WITHOUT_OVERLAYS();
+  SKIP_WITHOUT_REFTABLE();
+  use_reftable(*this);
+  must(kFirstCommit);
+  // So the draft still has the host's first table, when the host's git merges that into another.
+  REQUIRE(allows("echo left > left; GIT_TEST_REFTABLE_AUTOCOMPACTION=0 git branch $(seq -s- 80)"));
+  must("ls .git/reftable > ../tables; sbx draft apply d .git");
+  REQUIRE(must("ls .git/reftable | grep -xFf ../tables") == "tables.list\n");
+  REQUIRE(allows("git branch second"));
+  apply();
+  CHECK(must("git branch | wc -l; cat left") == "3\nleft\n");
+}
+
 TEST_CASE_METHOD(DraftOfRepository, "a deleted branch takes no other ref along, and no commit") {
   SKIP_WITHOUT_OVERLAYS();
   must(

@@ -100,6 +100,8 @@ std::string list_edits(const std::string& side) {
 void try_both_sides(Drafting& world, unsigned seed) {
   TwoSidedWork work(seed);
   world.must(kTwoRepositories);
+  // An empty draft would start afresh, and take the host's edits until then for its own start.
+  REQUIRE(world.allows("touch begun"));
   std::string log;
   for (size_t turns = 1 + work.below(3); turns > 0; --turns) {
     const std::string drafts = work.turn("draft");
@@ -117,12 +119,7 @@ void try_both_sides(Drafting& world, unsigned seed) {
   const std::string deleted = "for f in a b c sub/a sub/b sub/c; do [ -e $f ] || echo $f; done";
   const LineSet hosts_commits = line_set(world.must(list_commits()));
   const LineSet hosts_edits = line_set(world.must(list_edits("host")));
-  // An empty draft starts afresh. It then has the host's commits, and may itself step back over
-  // them.
-  const LineSet drafts_start = line_set(
-      output(world, in_both("git log --all --reflog --grep=host -p --format= | sed -n 's/^+//p'")));
-  const LineSet hosts_committed =
-      line_set(missing_from(drafts_start, line_set(world.must(committed_edits))));
+  const LineSet hosts_committed = line_set(world.must(committed_edits));
   const LineSet hosts_deletions = line_set(world.must(deleted));
   const LineSet drafts_commits = line_set(output(world, list_commits("--grep=draft")));
   const LineSet drafts_words =
