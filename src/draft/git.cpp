@@ -170,7 +170,7 @@ GitState Git::read_refs() const {
   return state;
 }
 
-GitEntries Git::read_index() const {
+std::shared_ptr<const GitEntries> Git::read_index() const {
   GitEntries entries;
   for (const std::string& entry : split_at_nul(run({"ls-files", "-z", "--stage"}))) {
     // "MODE ID STAGE\tPATH"
@@ -180,7 +180,7 @@ GitEntries Git::read_index() const {
     const auto listed = entries.try_emplace(entries.end(), entry.substr(tab + 1));
     listed->second.append(entry, 0, tab - 2).append(is_merged ? "" : "\n");
   }
-  return entries;
+  return std::make_shared<GitEntries>(std::move(entries));
 }
 
 Git make_git_directory(const Draft& draft, const std::string& folder, const GitFormat& format,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -40,7 +41,8 @@ struct GitState {
   GitHead head;
   std::map<std::string, GitRef> refs;  ///< Without refs/stash.
   std::vector<GitStash> stashes;       ///< Oldest first.
-  GitEntries index;
+  /// Never null. An index can be large, so states that have the same one share it.
+  std::shared_ptr<const GitEntries> index = std::make_shared<GitEntries>();
 
   /// "" if there is no such ref.
   [[nodiscard]] std::string id_of(const std::string& ref) const;
@@ -68,7 +70,7 @@ class Git {
 
   /// All but the index.
   [[nodiscard]] GitState read_refs() const;
-  [[nodiscard]] GitEntries read_index() const;
+  [[nodiscard]] std::shared_ptr<const GitEntries> read_index() const;
 
  private:
   [[nodiscard]] std::string output_of(const std::vector<std::string>& words,

@@ -165,10 +165,10 @@ void DraftRepository::read(const std::vector<DraftChange>& changes) {
     return change.draft.exists() && std::ranges::count(kUnfinished, below(path_, change.path)) > 0;
   };
   const auto is_unmerged = [&](const auto& entry) {
-    return entry.second.ends_with('\n') && entry.second != entry_at(start_.index, entry.first);
+    return entry.second.ends_with('\n') && entry.second != entry_at(*start_.index, entry.first);
   };
   if (std::ranges::any_of(changes, is_unfinished) ||
-      std::ranges::any_of(drafts_.index, is_unmerged)) {
+      std::ranges::any_of(*drafts_.index, is_unmerged)) {
     obstacle_ = "the draft is in the middle of a merge or a rebase; finish or abort it there";
   }
 }
@@ -247,7 +247,7 @@ void DraftRepository::guess_start() {
   });
   if (!is_start_unknown_) {
     start_ = host_;
-    if (has_new_index) start_.index = tree_of(host_.head.commit);
+    if (has_new_index) start_.index = std::make_shared<GitEntries>(tree_of(host_.head.commit));
     first_commit_ = host_.head.commit;
     return;
   }
@@ -272,9 +272,10 @@ void DraftRepository::read_linked_work_trees(const std::vector<DraftChange>& cha
     const Git git = copy_of("draft/" + folder, files);
     const std::string commit = git.read_refs().head.commit;
     if (!commit.empty()) linked_heads_.insert(commit);
-    for (const auto& [path, entry] : git.read_index()) {
+    const std::shared_ptr<const GitEntries> index = git.read_index();
+    for (const auto& [path, entry] : *index) {
       const bool is_blob = !entry.starts_with(kSubmoduleMode) && !entry.ends_with('\n');
-      if (is_blob && entry != entry_at(host_.index, path)) linked_objects_.insert(id_in(entry));
+      if (is_blob && entry != entry_at(*host_.index, path)) linked_objects_.insert(id_in(entry));
     }
   }
 }
@@ -303,7 +304,7 @@ void DraftRepository::decide() {
   const std::string& commit = drafts_.head.commit;
   if (!work_tree_) return;
   if (commit == first_commit_ || commit == refs_.commit) {
-    index_ = plan_index(start_.index, drafts_.index, host_.index);
+    index_ = plan_index(*start_.index, *drafts_.index, *host_.index);
     return;
   }
   is_merged_ = is_ancestor(commit, refs_.commit);
@@ -511,7 +512,7 @@ std::set<std::string> DraftRepository::ignored(const std::vector<std::string>& p
       if (next == index.end()) return false;
       return name.ends_with('/') ? next->first.starts_with(name) : next->first == name;
     };
-    if (!is_tracked(host_.index) && !is_tracked(drafts_.index)) input += "./" + name + '\0';
+    if (!is_tracked(*host_.index) && !is_tracked(*drafts_.index)) input += "./" + name + '\0';
   }
   std::set<std::string> found;
   if (input.empty()) return found;
