@@ -115,6 +115,8 @@ void Monitor::resume(int status) {
 }
 
 int Monitor::sort_signal(int number) {
+  // If the terminal's signal is still pending, the guard's own merges with it.
+  if (number == SIGINT && dies_of_ctrl_c_) return number;
   siginfo_t origin{};
   tell_tracee(PTRACE_GETSIGINFO, pid_, reinterpret_cast<long>(&origin));
   // The terminal has sent it to the command too.
@@ -148,7 +150,8 @@ void Monitor::let_go(std::optional<int> status, const Fd& signals) {
   // its child dies of the signal.
   forward_to_ = nullptr;
   holds_ctrl_c_back_ = false;
-  if (is_traced_ && saw_ctrl_c_ && status == 128 + SIGINT) send_signal(process_, SIGINT);
+  dies_of_ctrl_c_ = is_traced_ && saw_ctrl_c_ && status == 128 + SIGINT;
+  if (dies_of_ctrl_c_) send_signal(process_, SIGINT);
   std::array<char, 1 << 16> bytes;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   try {
     while (true) {

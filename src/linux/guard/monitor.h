@@ -54,6 +54,7 @@ class Monitor {
   bool holds_ctrl_c_back_ = false;
   bool has_ctrl_c_blocked_ = false;
   bool saw_ctrl_c_ = false;
+  bool dies_of_ctrl_c_ = false;
 };
 
 /// Hears Ctrl-C for the guard, which stays out of the caller's job so that no kill of that job can

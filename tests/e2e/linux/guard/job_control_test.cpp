@@ -45,6 +45,24 @@ TEST_CASE_METHOD(Terminal, "with a sidecar, Ctrl-C stops a bash loop around sbx"
   expect("status=130.");
 }
 
+TEST_CASE_METHOD(Terminal, "Ctrl-C stops a bash loop even if bwrap takes the signal late") {
+  write("loop", R"sh(for i in 1 2; do
+  sh -c 'echo "PID $$."; exec "$@"' sh sbx run -c "echo {} > .mcp.json; echo ROUND$i; exec sleep 100"
+done)sh");
+  type("bash loop\n");
+  expect("PID ");
+  const pid_t monitor = std::stoi(expect("."));
+  expect("ROUND1");
+  // As on a busy machine, the monitor does not run until the guard has ended the run.
+  REQUIRE(kill(monitor, SIGSTOP) == 0);
+  usleep(100'000);
+  type("\x03");
+  expect(".mcp.json.quarantined");
+  usleep(100'000);
+  REQUIRE(kill(monitor, SIGCONT) == 0);
+  CHECK_THAT(expect("outer> "), !has("ROUND2"));
+}
+
 TEST_CASE_METHOD(Terminal, "a bash loop goes on if the command survives Ctrl-C") {
   policy("run.die_with_parent = false");
   write("loop", R"sh(for i in 1 2; do
