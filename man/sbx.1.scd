@@ -338,10 +338,11 @@ err := cmd.Run()
 
 # DRAFTS
 
-A draft begins at the run that first changes something. Your later changes show through wherever the draft has not written, though a
-live run may miss them. Write grants outside the project stay real, but for a
-git directory and the rest of the work tree, which become read-only. Writes to
-an overlay or a scratch folder are not in the draft. Inside:
+A draft begins at the run that first changes something. Your later changes show
+through wherever the draft has not written, though a live run may miss them.
+Write grants outside the project stay real, but for a git directory and the rest
+of the work tree, which become read-only. Writes to an overlay or a scratch
+folder are not in the draft. Inside:
 
 - A folder that was there before cannot be renamed, so git mv fails on it.
 - Only files of your user and primary group can be changed.

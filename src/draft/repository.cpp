@@ -135,7 +135,7 @@ Git DraftRepository::copy_of(const std::string& name, const GitStateFiles& files
 GitState DraftRepository::read_copy(const std::string& name, const Git& git) const {
   GitState state = git.read_refs();
   if (!work_tree_) return state;
-  // A large index takes long to list, and mostly neither side has changed it.
+  // Listing a large index is slow, so one that equals the host's shares the host's listing.
   const std::string own = temporary(name + "/index");
   const std::string hosts = temporary("host/index");
   const bool is_hosts =
@@ -657,7 +657,7 @@ std::vector<Error> DraftRepository::notes() const {
 }
 
 void DraftRepository::note_applied() const {
-  if (!draft_git_) return;
+  if (!draft_git_) return;  // The repository could not be read, so none of its refs was moved.
   const std::string folder = draft_->baseline().applied_of(path_);
   // Some of the draft's files are the host's, which git may have just replaced. The copy has them.
   for (const auto& [relative, file] : git_state_files(temporary("draft"))) {

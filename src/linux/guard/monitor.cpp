@@ -115,7 +115,8 @@ void Monitor::resume(int status) {
 }
 
 int Monitor::sort_signal(int number) {
-  // If the terminal's signal is still pending, the guard's own merges with it.
+  // The SIGINT that `let_go` sends must be delivered. It can look like the terminal's, since the
+  // kernel merges it with one that is still pending.
   if (number == SIGINT && dies_of_ctrl_c_) return number;
   siginfo_t origin{};
   tell_tracee(PTRACE_GETSIGINFO, pid_, reinterpret_cast<long>(&origin));
